@@ -6,6 +6,7 @@ import { runsCommandsAtApply } from '../registry/resolve-commands.ts';
 import { isForTool } from '../registry/select.ts';
 import { UserError } from '../system/errors.ts';
 import { secretsAsWritten } from '../system/mask.ts';
+import { memoized } from '../system/memoized.ts';
 import { literal, literalText, parseReferences } from '../system/references.ts';
 import { SESSION_VARIABLES, variablesIn, variablesInScript } from './forwarding.ts';
 import { launcherPath, launchOf } from './launchers.ts';
@@ -71,10 +72,10 @@ function routeCommand(server: Server, tool: Tool, { home, env, bridgeCommand }: 
 }
 
 /** The URL for `--url`. One that the bridge resolves, that holds a key, or that a tool would rewrite stays in the list of sources. */
-export const plainUrlOf = (server: Pick<Server, 'url'>): string | undefined => {
+export const plainUrlOf = memoized((server: Pick<Server, 'url'>): string | undefined => {
   const url = literalText(parseReferences(server.url ?? ''));
   return url && !/[${]/.test(url) && secretsAsWritten(url).length === 0 ? url : undefined;
-};
+});
 
 /** Whether the registry asks for the bridge, or for something that only the bridge does. */
 export function wantsBridge(server: Server, tool: Tool): boolean {

@@ -1,7 +1,7 @@
 // Writes a plan, in an order that leaves every file whole and every entry owned wherever the process dies.
-import { chmodSync, rmSync } from 'node:fs';
+import { chmodSync, mkdirSync, rmdirSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { lock } from 'proper-lockfile';
+import { lock, lockSync } from 'proper-lockfile';
 import { codeOf, messageOf, UserError } from '../system/errors.ts';
 import { displayPath, stateFolder } from '../system/home.ts';
 import { withLock } from '../system/lock.ts';
@@ -57,9 +57,13 @@ function writeConfig(file: FilePlan): boolean {
 async function lockToolFile(path: string): Promise<() => Promise<void>> {
   const options = { realpath: false, onCompromised: () => {} };
   try {
-    return await lock(path, options).catch((error) =>
-      codeOf(error) === 'ELOCKED' ? lock(path, { ...options, retries: TOOL_LOCK_RETRIES }) : Promise.reject(error),
-    );
+    const release = lockSync(path, { ...options, fs: { mkdirSync, rmdirSync, statSync, utimesSync } });
+    return async () => release();
+  } catch (error) {
+    if (codeOf(error) !== 'ELOCKED') return async () => {};
+  }
+  try {
+    return await lock(path, { ...options, retries: TOOL_LOCK_RETRIES });
   } catch (cause) {
     if (codeOf(cause) !== 'ELOCKED') return async () => {};
     throw new UserError(`${displayPath(path)}.lock is still held. Close the tool and try again.`, { cause });
@@ -131,7 +135,8 @@ class Commit {
 
     const meanwhile = ledgerMeanwhile(plan);
     writeLedger(meanwhile);
-    this.writeOwn(plan.ownChanges(meanwhile).filter(({ after }) => after !== undefined));
+    const ownFilesChange = ownAtEnd.length > 0;
+    if (ownFilesChange) this.writeOwn(plan.ownChanges(meanwhile).filter(({ after }) => after !== undefined));
 
     const contested: FilePlan[] = [];
     const written = plan.files.filter((file) => {
@@ -152,7 +157,7 @@ class Commit {
       contested.map(({ live }) => [live.path, meanwhile.files[live.path]]),
     );
     writeLedger(end);
-    this.writeOwn(plan.ownChanges(end));
+    if (ownFilesChange || written.length < plan.files.length) this.writeOwn(plan.ownChanges(end));
     return contested;
   }
 }

@@ -43,8 +43,7 @@ export function planOwnFiles(
     if (live?.bytes) changes.push({ live, after: undefined, mode: modeOf(path) });
   }
 
-  const trust = mintTrust(machine);
-  const isMinting = Object.values(ledger.files).some(({ tool }) => tool === MINT.name);
-  if (isMinting && !existsSync(trust.path)) changes.push({ live: readLive(trust.path), after: trust.text });
+  const trust = Object.values(ledger.files).some(({ tool }) => tool === MINT.name) && mintTrust(machine);
+  if (trust && !existsSync(trust.path)) changes.push({ live: readLive(trust.path), after: trust.text });
   return changes;
 }

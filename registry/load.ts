@@ -2,6 +2,7 @@ import { dirname, resolve } from 'node:path';
 import { type Data, sameData } from '../system/data.ts';
 import { messageOf, UsageError } from '../system/errors.ts';
 import { displayPath, expandHome } from '../system/home.ts';
+import { memoized } from '../system/memoized.ts';
 import { readText } from '../system/read-file.ts';
 import { nearest } from '../system/suggest.ts';
 import { checkShape, type Problem } from './problems.ts';
@@ -76,13 +77,16 @@ function placeProblems(yaml: YamlFile, problems: Problem[]): string[] {
     .map(({ offset, message }) => `${yaml.place(offset)}: ${message}`);
 }
 
+/** An edit works on the tree that reading the file has built. */
+export const yamlOf = memoized(({ path, text }: RegistryText) => new YamlFile(displayPath(path), text));
+
 function layered(files: readonly RegistryText[], toolNames: readonly string[]): Registry {
   const schemas = registrySchemas(toolNames);
   const servers = new Map<string, Server>();
   let settings: Settings = {};
   let complaints: string[] = [];
-  for (const { path, text } of files) {
-    const yaml = new YamlFile(displayPath(path), text);
+  for (const file of files) {
+    const [yaml, path] = [yamlOf(file), file.path];
     const problems: Problem[] = [];
     for (const server of readServers(yaml, path, schemas.server, problems)) servers.set(identity(server.name), server);
     const own = readSettings(yaml, path, schemas.settings, problems);

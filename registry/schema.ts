@@ -1,6 +1,7 @@
 // The shape of a registry. Rules that span fields are in rules.ts.
 import * as z from 'zod/mini';
 import type { Data, Table } from '../system/data.ts';
+import { memoized } from '../system/memoized.ts';
 import type { ScalarReader } from './yaml-file.ts';
 
 const MAPPING = { error: 'must be a mapping of keys to values' };
@@ -90,12 +91,7 @@ function schemasFor(toolNames: readonly string[]) {
   };
 }
 
-const made = new WeakMap<readonly string[], Schemas>();
-
-export function registrySchemas(toolNames: readonly string[]): Schemas {
-  if (!made.has(toolNames)) made.set(toolNames, schemasFor(toolNames));
-  return made.get(toolNames) as Schemas;
-}
+export const registrySchemas = memoized(schemasFor);
 
 export type Schemas = ReturnType<typeof schemasFor>;
 export type OAuthFields = z.infer<typeof oauthSchema>;

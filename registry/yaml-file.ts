@@ -25,8 +25,10 @@ export type ScalarReader = (path: FieldPath, typed: Data, spelling: string) => D
 const CHARACTERS_PER_VALUE = 100;
 
 export class YamlFile {
+  /** What the tree's offsets refer to: the text without a BOM, and with \n for each line end. */
+  readonly text: string;
+  readonly root: Node | null;
   private readonly lines = new LineCounter();
-  private readonly root: Node | null;
   private readonly anchored = new Map<Alias, Node>();
   private readonly fields = new Map<YAMLMap, Map<string, Pair>>();
   private valuesRead = 0;
@@ -35,9 +37,9 @@ export class YamlFile {
     readonly name: string,
     withBom: string,
   ) {
-    const text = withBom.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
-    this.root = parseYaml(text, this.lines, (offset, message) => this.refuse(offset, message));
-    if (text.includes('*')) this.linkAliases();
+    this.text = withBom.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
+    this.root = parseYaml(this.text, this.lines, (offset, message) => this.refuse(offset, message));
+    if (this.text.includes('*')) this.linkAliases();
   }
 
   /** The top-level keys; none if the document is not a mapping. */

@@ -7,6 +7,9 @@ export const TOO_DEEP = `Nested deeper than the limit of ${MAX_DEPTH} levels.`;
 export const TOO_MANY = 'The registry expands past the limit of 1,000,000 values.';
 export const PASTED = 'Retype the non-breaking space or curly quote here, or put the value in straight quotes.';
 
+/** yaml's own checks of keys and aliases take quadratic time, so `YamlFile` makes them. */
+export const YAML_OPTIONS = { uniqueKeys: false, intAsBigInt: true, keepSourceTokens: true, schema: 'core' };
+
 /** What a line that does not parse most likely suffers from. */
 const HINTS: [sign: RegExp, hint: string][] = [
   [/^\s*```/, 'Remove the Markdown fence.'],
@@ -52,8 +55,7 @@ function* tokensWithinLimits(text: string, lines: LineCounter, refuse: Refuse): 
 }
 
 export function parseYaml(text: string, lines: LineCounter, refuse: Refuse): Node | null {
-  // yaml's own checks of keys and aliases take quadratic time, so `YamlFile` makes them.
-  const composer = new Composer({ uniqueKeys: false, intAsBigInt: true, schema: 'core' });
+  const composer = new Composer(YAML_OPTIONS);
   const [document, second] = composer.compose(tokensWithinLimits(text, lines, refuse), true, text.length);
   const error = document?.errors[0];
   if (error) refuse(error.pos[0], explain(error, text.split('\n')[lines.linePos(error.pos[0]).line - 1] ?? ''));

@@ -46,7 +46,9 @@ export const thisMachine = (): Machine => ({
   get cursorAgent() {
     return onPath('cursor-agent');
   },
-  realMintWorkspace: realTarget(mintWorkspace()),
+  get realMintWorkspace() {
+    return realTarget(mintWorkspace());
+  },
 });
 
 export function toolNamed(name: string): Tool {
@@ -78,7 +80,7 @@ export async function chooseRun(flags: SharedFlags): Promise<Run> {
 
 /** The last apply's profile was meant, even if its servers have since left the registry. */
 export function checkRun({ profile }: Run, servers: readonly Server[]): void {
-  if (profile !== lastRun()?.profile) checkProfile(profile, servers);
+  if (profile !== DEFAULT_PROFILE && profile !== lastRun()?.profile) checkProfile(profile, servers);
 }
 
 export async function loadRegistry(flags: SharedFlags): Promise<Loaded> {

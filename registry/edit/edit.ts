@@ -4,8 +4,9 @@ import { type Data, sameData } from '../../system/data.ts';
 import { UserError } from '../../system/errors.ts';
 import { displayPath } from '../../system/home.ts';
 import { applySplices } from '../../system/text/splices.ts';
-import { parseRegistry, type Registry, type RegistryText, type Server } from '../load.ts';
+import { parseRegistry, type Registry, type RegistryText, type Server, yamlOf } from '../load.ts';
 import type { ServerFields } from '../schema.ts';
+import { YAML_OPTIONS } from '../yaml-syntax.ts';
 import { type FieldChanges, pairOf, Splicer } from './splicer.ts';
 
 export type { FieldChanges };
@@ -21,11 +22,13 @@ const DEFAULTS: Required<FieldChanges> = { enabled: true, exclude_tools: [] };
 
 const asData = ({ file, place, ...fields }: Partial<Server>): Data => ({ ...DEFAULTS, ...fields }) as Data;
 
-function spliced({ path, text: withBom }: RegistryText, names: readonly string[], edit: RegistryEdit): string {
+function spliced(file: RegistryText, names: readonly string[], edit: RegistryEdit): string {
+  const { path, text: withBom } = file;
   if (withBom.includes('\r') && !withBom.includes('\n'))
     return spliced({ path, text: withBom.replaceAll('\r', '\n') }, names, edit).replaceAll('\n', '\r');
   const text = withBom.replace(/^\uFEFF/, '');
-  const root = parseDocument(text, { keepSourceTokens: true, uniqueKeys: false, schema: 'core' }).contents;
+  const yaml = yamlOf(file);
+  const root = yaml.text === text ? yaml.root : parseDocument(text, YAML_OPTIONS).contents;
   const pair = isMap(root) ? pairOf(root, 'mcp_servers') : undefined;
   if (!isMap(root) || !pair || !isSeq(pair.value)) {
     throw new UserError(`${displayPath(path)}: "mcp_servers" is not written out as a list. Make this change by hand.`);
@@ -60,7 +63,7 @@ export function editRegistry(file: RegistryText, edit: RegistryEdit, toolNames: 
   const { path } = file;
   const parse = (text: string): Registry => parseRegistry([{ path, text }], toolNames);
   const namesIn = ({ servers }: Registry): string[] => servers.map(({ name }) => name);
-  const before = parse(file.text);
+  const before = parseRegistry([file], toolNames);
   const gone = new Set(edit.remove);
   const expected = before.servers
     .filter(({ name }) => !gone.has(name))

@@ -3,32 +3,24 @@ import { chmodSync, copyFileSync, mkdirSync, rmSync, writeFileSync } from 'node:
 import { basename, join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
-import { type BuildOptions, build, transform } from 'esbuild';
+import { type BuildOptions, build } from 'esbuild';
+import { toChunk } from './chunk.ts';
 import { leanImports } from './lean-imports.ts';
 import { bundledLicences } from './licences.ts';
 import type { Extent } from './loader.ts';
+import { rehearse } from './rehearse.ts';
 
 const ROOT = join(import.meta.dirname, '../..');
 const DIST = join(ROOT, 'dist');
 const PROGRAMS = ['dotmcp', 'mcp-token'];
 const ARCHIVE = 'chunks.bin';
 const TARGET = 'node20.19';
+/** Up to this size, all of a chunk is cached: it costs little, and the bridge, which is not rehearsed, shares many. */
+const SMALL_CHUNK = 8000;
 
 const common: BuildOptions = { absWorkingDir: ROOT, bundle: true, platform: 'node', target: TARGET, minify: true };
 
-/** esbuild splits only ES modules, and Node loads CommonJS faster, so each chunk is converted. */
-async function toChunk(esModule: string): Promise<string> {
-  const { code } = await transform(esModule, {
-    format: 'cjs',
-    target: TARGET,
-    minify: true,
-    supported: { 'dynamic-import': false },
-    define: { 'import.meta.dirname': '__dirname', 'import.meta.url': '__url' },
-  });
-  return `(function(module,require,__dirname,__url){${code}\n})`;
-}
-
-function codeCache(source: string): Buffer {
+function wholeCache(source: string): Buffer {
   // Compile every function now, then restore the flag: V8 rejects a cache made under other flags.
   setFlagsFromString('--no-lazy');
   const script = new Script(source);
@@ -52,34 +44,41 @@ const { outputFiles, metafile } = await build({
   write: false,
 });
 
-const pieces: Buffer[] = [];
-const extents: Record<string, Extent> = {};
-let offset = 0;
-for (const file of outputFiles) {
-  const source = await toChunk(file.text);
-  const [text, cache] = [Buffer.from(source), codeCache(source)];
-  pieces.push(text, cache);
-  extents[`./${basename(file.path)}`] = [offset, text.length, cache.length];
-  offset += text.length + cache.length;
+const sources = new Map<string, string>();
+for (const file of outputFiles) sources.set(`./${basename(file.path)}`, await toChunk(file.text, TARGET));
+
+async function writePrograms(cacheOf: (name: string, source: string) => Buffer): Promise<void> {
+  const pieces: Buffer[] = [];
+  const extents: Record<string, Extent> = {};
+  let offset = 0;
+  for (const [name, source] of sources) {
+    const [text, cache] = [Buffer.from(source), cacheOf(name, source)];
+    pieces.push(text, cache);
+    extents[name] = [offset, text.length, cache.length];
+    offset += text.length + cache.length;
+  }
+  writeFileSync(join(DIST, ARCHIVE), Buffer.concat(pieces));
+  for (const name of PROGRAMS) {
+    await build({
+      ...common,
+      entryPoints: ['scripts/build/loader.ts'],
+      outfile: join(DIST, `${name}.cjs`),
+      define: {
+        ENTRY_CHUNK: JSON.stringify(`./${name}.chunk`),
+        ARCHIVE: JSON.stringify(ARCHIVE),
+        EXTENTS: JSON.stringify(extents),
+      },
+      banner: { js: '#!/usr/bin/env node' },
+    });
+    chmodSync(join(DIST, `${name}.cjs`), 0o755);
+  }
 }
 
 rmSync(DIST, { recursive: true, force: true });
 mkdirSync(DIST);
-writeFileSync(join(DIST, ARCHIVE), Buffer.concat(pieces));
-for (const name of PROGRAMS) {
-  await build({
-    ...common,
-    entryPoints: ['scripts/build/loader.ts'],
-    outfile: join(DIST, `${name}.cjs`),
-    define: {
-      ENTRY_CHUNK: JSON.stringify(`./${name}.chunk`),
-      ARCHIVE: JSON.stringify(ARCHIVE),
-      EXTENTS: JSON.stringify(extents),
-    },
-    banner: { js: '#!/usr/bin/env node' },
-  });
-  chmodSync(join(DIST, `${name}.cjs`), 0o755);
-}
+await writePrograms(() => Buffer.alloc(0));
+const rehearsed = rehearse(join(DIST, 'dotmcp.cjs'));
+await writePrograms((name, source) => (source.length > SMALL_CHUNK && rehearsed.get(name)) || wholeCache(source));
 // `open` runs this script from beside its module.
 copyFileSync(join(ROOT, 'node_modules/open/xdg-open'), join(DIST, 'xdg-open'));
 writeFileSync(join(DIST, 'LICENSES.txt'), bundledLicences(ROOT, Object.keys(metafile.inputs)));

@@ -1,7 +1,7 @@
 // Libraries import, at their top, much that dotmcp never uses. Loading it would be a fifth of each program's start.
 import type { Plugin } from 'esbuild';
 
-const LEFT_OUT = "module.exports = () => { throw new Error('This part of undici is not in the build'); };";
+const LEFT_OUT = "module.exports = () => { throw new Error('This part of a library is not in the build'); };";
 const SMALL_ASSERT = `const assert = (module.exports = (holds, why) => { if (!holds) throw new Error(why ?? 'Assertion failed'); });
 assert.equal = (a, b, why) => assert(a == b, why);`;
 const onFirstUse = (name: string): string =>
@@ -18,6 +18,8 @@ const REPLACEMENTS: { importer: RegExp; path: RegExp; code: string }[] = [
   { importer: /\/commander\//, path: /^node:child_process$/, code: onFirstUse('node:child_process') },
   // For the asynchronous `which`.
   { importer: /\/isexe\//, path: /^node:fs\/promises$/, code: onFirstUse('node:fs/promises') },
+  // Its formatter, which starts by making 1,200 strings.
+  { importer: /\/jsonc-parser\//, path: /\/format$/, code: LEFT_OUT },
   // It queues calls when file descriptors run out, and a lock opens none.
   { importer: /\/proper-lockfile\//, path: /^graceful-fs$/, code: "module.exports = require('node:fs');" },
 ];

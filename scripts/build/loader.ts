@@ -1,7 +1,6 @@
 // The start of both programs: loads their chunks through V8's code cache, which Node 20 has no switch for.
 // Another Node version rejects the cache and compiles the source, which is only slower.
 import { openSync, readSync } from 'node:fs';
-import { pathToFileURL } from 'node:url';
 import { Script } from 'node:vm';
 
 /** Where a chunk lies in the archive: its source, and straight after it its code cache. */
@@ -13,8 +12,13 @@ declare const EXTENTS: Record<string, Extent>;
 
 // Held open, so that a bridge that has run for days still finds its rotation code after an upgrade replaced the file.
 const archive = openSync(`${__dirname}/${ARCHIVE}`, 'r');
-const url = pathToFileURL(__filename).href;
-const chunks = new Map<string, { exports: unknown }>();
+const importMeta = {
+  dirname: __dirname,
+  get url(): string {
+    return require('node:url').pathToFileURL(__filename).href;
+  },
+};
+const loaded = new Map<string, unknown>();
 
 function compile(filename: string, [offset, sourceBytes, cacheBytes]: Extent): Script {
   const bytes = Buffer.allocUnsafeSlow(sourceBytes + cacheBytes);
@@ -22,16 +26,13 @@ function compile(filename: string, [offset, sourceBytes, cacheBytes]: Extent): S
   return new Script(bytes.toString('utf8', 0, sourceBytes), { filename, cachedData: bytes.subarray(sourceBytes) });
 }
 
+/** esbuild makes no cycles between chunks. */
 function load(name: string): unknown {
-  const extent = EXTENTS[name];
-  if (!extent) return require(name);
-  let chunk = chunks.get(name);
-  if (!chunk) {
-    chunk = { exports: {} };
-    chunks.set(name, chunk);
-    compile(name, extent).runInThisContext()(chunk, load, __dirname, url);
+  if (!loaded.has(name)) {
+    const extent = EXTENTS[name];
+    loaded.set(name, extent ? compile(name, extent).runInThisContext()(load, importMeta) : require(name));
   }
-  return chunk.exports;
+  return loaded.get(name);
 }
 
 load(ENTRY_CHUNK);

@@ -88,7 +88,7 @@ function tellWhatNext(places: Places, imported: Imported | undefined, flags: Ini
 
 export async function init(flags: InitFlags): Promise<void> {
   const run = await chooseRun(flags);
-  const places = flags.chezmoi ? chezmoiPlaces() : placesFor(run.registries.at(-1) as string);
+  const places = flags.chezmoi ? await chezmoiPlaces() : placesFor(run.registries.at(-1) as string);
   const shown = displayPath(places.registry);
   const replaced = flags.chezmoi ? run.registries.filter((path) => path !== places.registry && existsSync(path)) : [];
   const imported = await withRegistryLock(() => {

@@ -2,7 +2,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { TOOL_NAMES } from '../../generators/index.ts';
-import { chezmoiRegistry, chezmoiSource } from '../../registry/chezmoi.ts';
 import { registryJsonSchema } from '../../registry/json-schema.ts';
 import { UserError } from '../../system/errors.ts';
 import { displayPath, packageFile } from '../../system/home.ts';
@@ -28,7 +27,8 @@ export function placesFor(registry: string): Places {
   return { registry, schema: isData ? join(dirname(folder), `.${SCHEMA}`) : join(folder, SCHEMA) };
 }
 
-export function chezmoiPlaces(): Places {
+export async function chezmoiPlaces(): Promise<Places> {
+  const { chezmoiRegistry, chezmoiSource } = await import('../../registry/chezmoi.ts');
   const source = chezmoiSource();
   if (!existsSync(source))
     throw new UserError(`chezmoi has no source folder at ${displayPath(source)}. Run \`chezmoi init\` first.`);
