@@ -13,6 +13,7 @@ import {
   renameSync,
   rmSync,
   statSync,
+  unlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
@@ -90,7 +91,7 @@ export function writeFileSafely(path: string, content: string | Uint8Array, opti
     if (!existing) mkdirSync(dirname(target), { recursive: true, mode: 0o700 });
     removeLeftovers(dirname(target));
     const name = `${target}.dotmcp-${process.pid}.tmp`;
-    rmSync(name, { force: true });
+    if (lstatSync(name, { throwIfNoEntry: false })) unlinkSync(name);
     const descriptor = openSync(name, 'wx', 0o600);
     temporary = name;
     try {

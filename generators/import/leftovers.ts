@@ -1,6 +1,7 @@
 // What an entry holds beyond the server's fields. It becomes that tool's `overrides`.
 import type { ServerFields } from '../../registry/schema.ts';
 import { type Data, isTable, sameData, type Table, valueAt } from '../../system/data.ts';
+import { memoized } from '../../system/memoized.ts';
 import { tableOf } from '../entry.ts';
 import { isForwarding } from '../forwarding.ts';
 import type { FoundSpec, Spec } from '../tool.ts';
@@ -19,8 +20,8 @@ function withoutPath(table: Table, [key = '', ...rest]: Path): Table {
 }
 
 /** As much of the entry as the server's fields account for. */
-function accountedFor(fields: Partial<ServerFields>, found: Found): (entry: Table) => FoundSpec {
-  const unsettled = Object.fromEntries(unsettledIn(fields, found).map((field) => [field, undefined]));
+function accountedFor(found: Found, unsettledFields: readonly string[]): (entry: Table) => FoundSpec {
+  const unsettled = Object.fromEntries(unsettledFields.map((field) => [field, undefined]));
   return (entry) => {
     const spec = { ...found.layout.read(entry), ...unsettled };
     if (!found.isWrapper) return filled(spec);
@@ -30,9 +31,9 @@ function accountedFor(fields: Partial<ServerFields>, found: Found): (entry: Tabl
   };
 }
 
-export function leftoversOf(fields: Partial<ServerFields>, found: Found): Table {
+function leftovers(found: Found, unsettled: readonly string[]): Table {
   const { tool, layout, entry } = found;
-  const view = accountedFor(fields, found);
+  const view = accountedFor(found, unsettled);
   const seen = view(entry);
   const written = { ...tool.defaults, ...layout.write({ ...seen, scopes: found.client.scopes } as Spec) };
   const recorded = tool.recorded?.(written, entry) ?? [];
@@ -57,4 +58,12 @@ export function leftoversOf(fields: Partial<ServerFields>, found: Found): Table 
     return left;
   }
   return within(entry, []);
+}
+
+/** An entry is asked when it is vetted and again when it is merged, and most have no hint to make a difference. */
+const leftoversWhenSettled = memoized((found: Found) => leftovers(found, []));
+
+export function leftoversOf(fields: Partial<ServerFields>, found: Found): Table {
+  const unsettled = unsettledIn(fields, found);
+  return unsettled.length > 0 ? leftovers(found, unsettled) : leftoversWhenSettled(found);
 }

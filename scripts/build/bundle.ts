@@ -4,6 +4,9 @@ import { basename, join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
 import { type BuildOptions, build } from 'esbuild';
+import { TOOL_NAMES } from '../../generators/index.ts';
+import { registryJsonSchema } from '../../registry/json-schema.ts';
+import { SCHEMA } from '../registry/schema-file.ts';
 import { toChunk } from './chunk.ts';
 import { leanImports } from './lean-imports.ts';
 import { bundledLicences } from './licences.ts';
@@ -76,6 +79,7 @@ async function writePrograms(cacheOf: (name: string, source: string) => Buffer):
 
 rmSync(DIST, { recursive: true, force: true });
 mkdirSync(DIST);
+writeFileSync(join(DIST, SCHEMA), `${JSON.stringify(registryJsonSchema(TOOL_NAMES), null, 2)}\n`);
 await writePrograms(() => Buffer.alloc(0));
 const rehearsed = rehearse(join(DIST, 'dotmcp.cjs'));
 await writePrograms((name, source) => (source.length > SMALL_CHUNK && rehearsed.get(name)) || wholeCache(source));

@@ -1,5 +1,4 @@
-import { TOOL_NAMES } from '../../generators/index.ts';
-import { registryJsonSchema } from '../../registry/json-schema.ts';
-import { printJson } from '../output/terminal.ts';
+import { print } from '../output/terminal.ts';
+import { schemaText } from '../registry/schema-file.ts';
 
-export const schema = (): void => printJson(registryJsonSchema(TOOL_NAMES));
+export const schema = (): void => print(schemaText());

@@ -1,15 +1,13 @@
 // The files that `init` lays down.
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { TOOL_NAMES } from '../../generators/index.ts';
-import { registryJsonSchema } from '../../registry/json-schema.ts';
 import { UserError } from '../../system/errors.ts';
 import { displayPath, packageFile } from '../../system/home.ts';
 import { readText } from '../../system/read-file.ts';
 import { writeFileSafely } from '../../system/write-file.ts';
+import { SCHEMA, schemaText } from './schema-file.ts';
 
 const HOOK = 'run_after_dotmcp.sh.tmpl';
-const SCHEMA = 'mcp_servers.schema.json';
 const SCHEMA_LINE = /^(\uFEFF?# yaml-language-server: \$schema=)[^\r\n]*/m;
 
 export interface Places {
@@ -45,7 +43,7 @@ export const withSchemaLine = (text: string, { registry, schema }: Places): stri
 export const starterRegistry = (places: Places): string => withSchemaLine(template('mcp_servers.yaml'), places);
 
 export function writeSchema({ schema }: Places): void {
-  const text = `${JSON.stringify(registryJsonSchema(TOOL_NAMES), null, 2)}\n`;
+  const text = schemaText();
   if (readText(schema) !== text) writeFileSafely(schema, text);
 }
 
