@@ -70,6 +70,7 @@ async function writePrograms(cacheOf: (name: string, source: string) => Buffer):
         ENTRY_CHUNK: JSON.stringify(`./${name}.chunk`),
         ARCHIVE: JSON.stringify(ARCHIVE),
         EXTENTS: JSON.stringify(extents),
+        LARGEST_EXTENT: String(Math.max(...Object.values(extents).map(([, source, cache]) => source + cache))),
       },
       banner: { js: '#!/usr/bin/env node' },
     });

@@ -9,6 +9,7 @@ export type Extent = [offset: number, sourceBytes: number, cacheBytes: number];
 declare const ENTRY_CHUNK: string;
 declare const ARCHIVE: string;
 declare const EXTENTS: Record<string, Extent>;
+declare const LARGEST_EXTENT: number;
 
 // Held open, so that a bridge that has run for days still finds its rotation code after an upgrade replaced the file.
 const archive = openSync(`${__dirname}/${ARCHIVE}`, 'r');
@@ -20,10 +21,13 @@ const importMeta = {
 };
 const loaded = new Map<string, unknown>();
 
+// V8 keeps no hold on a cache, and fresh memory for each would cost a page fault for every 4 KB.
+const bytes = Buffer.allocUnsafeSlow(LARGEST_EXTENT);
+
 function compile(filename: string, [offset, sourceBytes, cacheBytes]: Extent): Script {
-  const bytes = Buffer.allocUnsafeSlow(sourceBytes + cacheBytes);
-  readSync(archive, bytes, 0, bytes.length, offset);
-  return new Script(bytes.toString('utf8', 0, sourceBytes), { filename, cachedData: bytes.subarray(sourceBytes) });
+  readSync(archive, bytes, 0, sourceBytes + cacheBytes, offset);
+  const cachedData = new Uint8Array(bytes.buffer, sourceBytes, cacheBytes);
+  return new Script(bytes.toString('utf8', 0, sourceBytes), { filename, cachedData });
 }
 
 /** esbuild makes no cycles between chunks. */

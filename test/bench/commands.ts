@@ -1,83 +1,22 @@
 // Times the built `dotmcp`: `apply` beside add-mcp, then every command as its input grows.
-import { execFileSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { stringify } from 'yaml';
+import {
+  appliedHome,
+  DOTMCP,
+  dotmcp,
+  mixedServer,
+  plainServer,
+  REGISTRY,
+  TOOLS,
+  write,
+  writeRegistry,
+} from './homes.ts';
 import { printTable, ratio } from './table.ts';
 import { measure } from './timing.ts';
 
-const DOTMCP = join(import.meta.dirname, '../../dist/dotmcp.cjs');
 const ADD_MCP = join(import.meta.dirname, 'node_modules/add-mcp/dist/index.js');
-const REGISTRY = '.config/dotmcp/mcp_servers.yaml';
-/** The tools that both write, by dotmcp's name and add-mcp's. */
-const TOOLS = { claude: 'claude-code', codex: 'codex', cursor: 'cursor', gemini: 'gemini-cli', opencode: 'opencode' };
-
-function write(home, name, text) {
-  mkdirSync(dirname(join(home, name)), { recursive: true });
-  writeFileSync(join(home, name), text);
-}
-
-const plainServer = (n) =>
-  n % 3 === 2
-    ? { name: `server-${n}`, url: `https://host${n}.example/mcp` }
-    : { name: `server-${n}`, command: 'npx', args: ['-y', `package-${n}`], env: { MODE: 'fast' } };
-
-/** A fifth go through a launcher, and a fifth through the bridge. */
-function mixedServer(n) {
-  if (n % 5 === 3)
-    return { name: `server-${n}`, command: 'uvx', args: [`tool-${n}`], env: { KEY: `$(pass show key-${n})` } };
-  return n % 5 === 4 ? { name: `server-${n}`, url: `https://host${n}.example/mcp`, bridge: true } : plainServer(n);
-}
-
-function writeRegistry(home, servers, revision) {
-  const [first, ...rest] = servers;
-  write(
-    home,
-    REGISTRY,
-    stringify({
-      dotmcp: { tools: Object.keys(TOOLS) },
-      mcp_servers: [{ ...first, args: ['-y', `package-r${revision}`] }, ...rest],
-    }),
-  );
-}
-
-/** Claude Code's state, with its history of prompts by project, and the servers last. */
-function claudeState(megabytes) {
-  const project = (n) => ({
-    allowedTools: [],
-    history: Array.from({ length: 40 }, (_, line) => ({
-      display: `Fix the “${n}.${line}” test in src/parser.ts,\nand say why it failed.`,
-      pastedContents: {},
-    })),
-    hasTrustDialogAccepted: true,
-    lastCost: n / 7,
-  });
-  const count = Math.round(
-    (megabytes * 1e6) / Buffer.byteLength(JSON.stringify({ projects: { one: project(100) } }, null, 2)),
-  );
-  return JSON.stringify(
-    {
-      numStartups: 3,
-      projects: Object.fromEntries(Array.from({ length: count }, (_, n) => [`/projects/p${n}`, project(n)])),
-    },
-    null,
-    2,
-  );
-}
-
-const dotmcp = (home, ...args) =>
-  execFileSync(process.execPath, [DOTMCP, ...args], { env: { HOME: home, PATH: process.env.PATH }, stdio: 'pipe' });
-
-/** A home in which the servers are already applied. */
-function appliedHome(servers, megabytes) {
-  const home = mkdtempSync(join(process.env.HOME, 'home-'));
-  write(home, '.claude.json', claudeState(megabytes));
-  // add-mcp finds Claude Code by this folder.
-  mkdirSync(join(home, '.claude'));
-  writeRegistry(home, servers, 'first');
-  dotmcp(home, 'apply');
-  return home;
-}
 
 export function applyBesidePeer({ rounds }) {
   const servers = Array.from({ length: 10 }, (_, n) => plainServer(n));

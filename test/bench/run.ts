@@ -1,5 +1,5 @@
 // Times the built programs beside their peers, and prints Markdown. Linux only.
-//   npm run bench -- [--quick] [--rounds N] [--no-peers] [apply commands doctor http tls caches large long]
+//   npm run bench -- [--quick] [--rounds N] [--no-peers] [apply commands logins doctor http tls caches large long]
 import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -9,6 +9,7 @@ import { offline } from '../support/offline.ts';
 import { installPackages } from '../support/test-programs.ts';
 import { startBridgeBench } from './bridge.ts';
 import { applyBesidePeer, commandsAtScale, doctorAtOnce } from './commands.ts';
+import { loginCommands } from './logins.ts';
 
 const flag = { type: 'boolean' };
 const { values, positionals } = parseArgs({
@@ -43,6 +44,7 @@ async function run() {
   await runWanted({
     apply: () => applyBesidePeer({ rounds: roundsOr(21) }),
     commands: () => commandsAtScale({ rounds: roundsOr(11) }),
+    logins: () => loginCommands({ rounds: roundsOr(21) }),
     doctor: () => doctorAtOnce({ rounds: roundsOr(3) }),
   });
   pinToOneCore();
