@@ -11,9 +11,12 @@ import { identify } from './process-identity.ts';
 interface LockOptions {
   /** Called at each look at a lock that is held, with the owner's process id. Throwing gives up the wait. */
   whileWaiting?: (owner: number) => void;
+  /** Called once, when the wait is long enough for a person to wonder. */
+  onLongWait?: (owner: number) => void;
 }
 
 const POLL_MS = 25;
+const LONG_WAIT_MS = 2000;
 let attempts = 0;
 
 function ignoring(codes: string[], step: () => void): void {
@@ -71,13 +74,18 @@ function tryLock(lockPath: string): (() => void) | undefined {
   }
 }
 
-async function acquire(lockPath: string, { whileWaiting }: LockOptions): Promise<() => void> {
+async function acquire(lockPath: string, { whileWaiting, onLongWait }: LockOptions): Promise<() => void> {
   fs.mkdirSync(dirname(lockPath), { recursive: true, mode: 0o700 });
+  let longAt = Date.now() + LONG_WAIT_MS;
   for (;;) {
     const release = tryLock(lockPath);
     if (release) return release;
     for (let owner = await livingOwner(lockPath); owner !== undefined; owner = await livingOwner(lockPath)) {
       whileWaiting?.(owner);
+      if (Date.now() > longAt) {
+        longAt = Number.POSITIVE_INFINITY;
+        onLongWait?.(owner);
+      }
       await new Promise((resolve) => setTimeout(resolve, POLL_MS));
     }
   }

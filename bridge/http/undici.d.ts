@@ -6,3 +6,19 @@ declare module 'undici/lib/dispatcher/pool.js' {
 declare module 'undici/lib/web/cookies/parse.js' {
   export function parseSetCookie(header: string): import('undici').Cookie | null;
 }
+
+declare module 'undici/lib/api/api-request.js' {
+  import type { Dispatcher } from 'undici';
+  export default function request(
+    this: Dispatcher,
+    options: Dispatcher.RequestOptions,
+  ): Promise<Dispatcher.ResponseData>;
+}
+
+declare module 'undici/lib/web/fetch/headers.js' {
+  export { Headers } from 'undici';
+}
+
+declare module 'undici/lib/web/fetch/response.js' {
+  export { Response } from 'undici';
+}

@@ -3,8 +3,9 @@ import { findDestination } from '../proxy/endpoint.ts';
 import type { TargetWithUrl } from '../tokens/source.ts';
 
 /** For a source's own requests to the server: the registry's headers, which a gateway wants on every one. */
-export async function serverHeaders({ name, url, source }: TargetWithUrl): Promise<[string, string][]> {
-  if (!source?.endpoints.some(({ headers }) => headers)) return [];
+export async function serverHeaders({ name, url, source }: TargetWithUrl): Promise<Record<string, string>> {
+  if (!source?.endpoints.some(({ headers }) => headers)) return {};
   const { headers } = await findDestination(name, source, { url: escapeReferences(url) });
-  return Object.entries(headers.values).filter(([key]) => key !== 'authorization');
+  const { authorization: _, ...others } = headers.values;
+  return others;
 }

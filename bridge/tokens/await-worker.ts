@@ -40,8 +40,6 @@ function claimStart({ folder, starting }: SharedFiles): boolean {
   }
 }
 
-const isByHand = ({ demand }: Job): boolean => demand === 'logout' || demand.byHand === true;
-
 class Waiter {
   private worker: Promise<void> | undefined;
   private outcome: Outcome | undefined;
@@ -72,10 +70,9 @@ class Waiter {
     const owner = await livingOwner(files.lock).catch(() => undefined);
     const isLogin = this.board.follow(owner);
     this.isOwnLogin = isLogin && this.worker !== undefined;
-    if (isLogin && job.demand === 'logout') post(files, { cancel: true });
     if (owner === undefined) return this.worker ? undefined : (this.outcome ?? settled(false) ?? this.start());
     // A request need not wait out its own worker's tidying up, if that drags on.
-    const isImpatient = !isByHand(job) && performance.now() - this.began > START_MS;
+    const isImpatient = !job.demand.byHand && performance.now() - this.began > START_MS;
     const outcome = !this.worker || isImpatient ? (this.outcome ?? settled(true)) : undefined;
     if (outcome) return outcome;
     // cursor-agent may start a bridge in the course of the very rotation that the bridge would wait for.
@@ -119,7 +116,7 @@ export async function awaitWorker(wait: Wait): Promise<Outcome> {
     if (waiter.isOwnLogin) post(wait.files, { cancel: true });
     waiter.board.close().then(() => process.kill(process.pid, 'SIGINT'));
   };
-  if (isByHand(wait.job)) process.once('SIGINT', interrupt);
+  if (wait.job.demand.byHand) process.once('SIGINT', interrupt);
   try {
     return await waiter.finish();
   } finally {

@@ -10,14 +10,12 @@ export const CHANNEL = 3;
 
 export interface Job {
   target: Target;
-  demand: Demand | 'logout';
+  demand: Demand;
 }
 
 export interface Outcome {
   /** Why the job could not be done. */
   refused?: string;
-  /** What a logout did. */
-  report?: string;
   /** All that a login said, since its last words may come and go between two looks at the file. */
   notices?: Notices;
 }

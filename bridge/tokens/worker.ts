@@ -39,11 +39,6 @@ async function work({ target, demand }: Job): Promise<Outcome> {
     rmSync(files.starting, { force: true });
     const renewer = await source.renewer();
     await renewer.repair?.();
-    if (demand === 'logout') {
-      const report = await renewer.logout();
-      rmSync(files.attempts, { force: true });
-      return { report };
-    }
     const log = attemptLog(files);
     const refused = await renew({ target, source, renewer, demand, log, onStage: (login) => stage.run(login) });
     return { refused, notices: stage.notices };

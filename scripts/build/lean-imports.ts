@@ -12,7 +12,7 @@ const UNDICI_DISPATCHER = /undici\/lib\/(core|dispatcher)\//;
 const REPLACEMENTS: { importer: RegExp; path: RegExp; code: string }[] = [
   // HTTP/2, and most of `fetch` for FormData bodies; `fetch` encodes its own forms.
   { importer: UNDICI_DISPATCHER, path: /\/(client-h2|web\/fetch\/body)\.js$/, code: LEFT_OUT },
-  { importer: UNDICI_DISPATCHER, path: /^node:assert$/, code: SMALL_ASSERT },
+  { importer: /\/undici\//, path: /^node:assert$/, code: SMALL_ASSERT },
   { importer: /\/signal-exit\//, path: /^assert$/, code: SMALL_ASSERT },
   // For subcommands that are programs of their own.
   { importer: /\/commander\//, path: /^node:child_process$/, code: onFirstUse('node:child_process') },

@@ -11,18 +11,12 @@ import { nearest } from '../../system/suggest.ts';
 import { ensurePrivateFolder, writeFileSafely } from '../../system/write-file.ts';
 import { tell } from './tell.ts';
 
-const PATIENCE_MS = 2000;
-
 /** Not the lock of `apply`, since `import` holds this one while it asks. */
 export function withRegistryLock<T>(work: () => T | Promise<T>): Promise<T> {
   ensurePrivateFolder(stateFolder());
-  let patience = Date.now() + PATIENCE_MS;
-  const whileWaiting = (owner: number): void => {
-    if (Date.now() < patience) return;
-    patience = Number.POSITIVE_INFINITY;
-    tell([`Waiting for another dotmcp (process ${owner}) to finish with the registry.`], false);
-  };
-  return withLock(join(stateFolder(), 'registry.lock'), work, { whileWaiting });
+  return withLock(join(stateFolder(), 'registry.lock'), work, {
+    onLongWait: (owner) => tell([`Waiting for another dotmcp (process ${owner}) to finish with the registry.`], false),
+  });
 }
 
 export interface Rewrite {

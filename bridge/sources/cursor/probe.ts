@@ -1,4 +1,5 @@
 import { version } from '../../../package.json';
+import type { Answer } from '../../http/request.ts';
 import type { Target } from '../../tokens/source.ts';
 import { isSafeForTokens } from '../../tokens/transport.ts';
 import { serverHeaders } from '../server-headers.ts';
@@ -18,24 +19,24 @@ type Liveness = 'live' | 'refused' | 'down' | 'unclear';
 export async function probe(target: Target, token: string | undefined): Promise<Liveness> {
   const { url } = target;
   if (!url || !isSafeForTokens(url)) return 'unclear';
-  const { httpFetch } = await import('../../http/fetch.ts');
+  const { httpRequest } = await import('../../http/request.ts');
   const headers = {
-    ...Object.fromEntries(await serverHeaders({ ...target, url })),
+    ...(await serverHeaders({ ...target, url })),
     accept: 'application/json, text/event-stream',
     ...(token && { authorization: `Bearer ${token}` }),
   };
   const signal = AbortSignal.timeout(LIMIT_MS);
-  const send = async (method: string, more: Record<string, string>, body?: string): Promise<Response | undefined> => {
-    const init = { method, headers: { ...headers, ...more }, body, signal };
-    const response = await httpFetch(url, { ...init, redirect: 'manual' }).catch(() => undefined);
-    await response?.body?.cancel().catch(() => {});
+  const send = async (method: string, more: Record<string, string>, body?: string): Promise<Answer | undefined> => {
+    const ask = { method, headers: { ...headers, ...more }, body };
+    const response = await httpRequest(new URL(url), ask, signal).catch(() => undefined);
+    response?.body.destroy();
     return response;
   };
 
   const response = await send('POST', { 'content-type': 'application/json' }, INITIALIZE);
   if (!response || response.status >= 500 || response.status === 429) return 'down';
   if (response.status === 401 || response.status === 403) return 'refused';
-  const session = response.headers.get('mcp-session-id');
+  const session = response.header('mcp-session-id');
   if (session) await send('DELETE', { 'mcp-session-id': session });
-  return response.ok ? 'live' : 'unclear';
+  return response.status < 300 ? 'live' : 'unclear';
 }

@@ -3,7 +3,7 @@
 import { codeOf, messageOf, UserError } from '../../../system/errors.ts';
 import { isLoopback } from '../../../system/loopback.ts';
 import type { OAuthClient } from '../../../system/source-list.ts';
-import { httpFetch } from '../../http/fetch.ts';
+import { type Answer, type Ask, httpRequest } from '../../http/request.ts';
 import type { TargetWithUrl } from '../../tokens/source.ts';
 import { isSpelledOut, keysInUrl } from '../../tokens/url-keys.ts';
 import { serverHeaders } from '../server-headers.ts';
@@ -15,9 +15,7 @@ const SIZE_LIMIT_BYTES = 1024 * 1024;
 /** No answer, or one that says to come back: a later try may work, so nothing stored is given up. */
 export class Unavailable extends UserError {}
 
-export interface Reply {
-  status: number;
-  headers: Headers;
+export interface Reply extends Omit<Answer, 'body'> {
   text: string;
 }
 
@@ -33,16 +31,16 @@ export interface Connection {
   /** `address` as a URL that is fit for credentials, or an error that calls it `what`. */
   check(address: unknown, what: string): URL;
   /** The headers alone, since an MCP server's body may be a stream with no end. */
-  head(address: URL, init: RequestInit): Promise<Omit<Reply, 'text'>>;
-  send(address: string | URL, init?: RequestInit): Promise<Reply>;
+  head(address: URL, ask: Ask): Promise<Omit<Reply, 'text'>>;
+  send(address: string | URL, ask?: Ask): Promise<Reply>;
 }
 
 export const isBusy = (status: number): boolean => status === 408 || status === 429 || status >= 500;
 
-async function readBody(response: Response): Promise<string> {
+async function readBody({ body }: Answer): Promise<string> {
   const chunks: Uint8Array[] = [];
   let size = 0;
-  for await (const chunk of response.body ?? []) {
+  for await (const chunk of body) {
     size += chunk.length;
     if (size > SIZE_LIMIT_BYTES) throw new Error('its reply is over the limit of 1 MB');
     chunks.push(chunk);
@@ -61,7 +59,7 @@ export function connect(target: TargetWithUrl, signal?: AbortSignal): Connection
   const settings = source?.oauth ?? {};
   // A remote server must not point us at a port of this machine.
   const isLocal = [url, URL.parse(settings.authServerMetadataUrl ?? '')].some((own) => own && isLoopback(own));
-  let ownHeaders: Promise<[string, string][]> | undefined;
+  let ownHeaders: Promise<Record<string, string>> | undefined;
 
   function check(address: unknown, what: string): URL {
     const parsed = URL.parse(String(address));
@@ -71,18 +69,15 @@ export function connect(target: TargetWithUrl, signal?: AbortSignal): Connection
     throw new UserError(`${name}: ${what}, at ${parsed.origin}, is ${fault}. No login goes there.`);
   }
 
-  async function exchange<T>(to: URL, init: RequestInit, read: (response: Response) => Promise<T>): Promise<T> {
-    const headers = new Headers(init.headers);
+  async function exchange<T>(to: URL, ask: Ask, read: (answer: Answer) => Promise<T>): Promise<T> {
     // oauth4webapi's name gives way to dotmcp's.
-    headers.delete('user-agent');
-    if (to.origin === url.origin) {
-      ownHeaders ??= serverHeaders(target);
-      for (const [key, value] of await ownHeaders) if (!headers.has(key)) headers.set(key, value);
-    }
+    const { 'user-agent': _, ...asked } = ask.headers ?? {};
+    const isServer = to.origin === url.origin;
+    if (isServer) ownHeaders ??= serverHeaders(target);
+    const headers = { ...(isServer && (await ownHeaders)), ...asked };
     const limit = AbortSignal.timeout(TIME_LIMIT_SECONDS * 1000);
     try {
-      const either = signal ? AbortSignal.any([signal, limit]) : limit;
-      return await read(await httpFetch(to, { ...init, headers, redirect: 'manual', signal: either }));
+      return await read(await httpRequest(to, { ...ask, headers }, signal ? AbortSignal.any([signal, limit]) : limit));
     } catch (cause) {
       signal?.throwIfAborted();
       const reason = limit.aborted ? `no answer in ${TIME_LIMIT_SECONDS} s` : reasonOf(cause);
@@ -97,16 +92,15 @@ export function connect(target: TargetWithUrl, signal?: AbortSignal): Connection
     keys: keysInUrl(target),
     settings,
     check,
-    head: (address, init) =>
-      exchange(address, init, async ({ status, headers, body }) => {
-        await body?.cancel();
-        return { status, headers };
+    head: (address, ask) =>
+      exchange(address, ask, async ({ body, ...head }) => {
+        body.destroy();
+        return head;
       }),
-    send: (address, init = {}) =>
-      exchange(check(address, 'an address of its provider'), init, async (response) => ({
-        status: response.status,
-        headers: response.headers,
-        text: await readBody(response),
+    send: (address, ask = {}) =>
+      exchange(check(address, 'an address of its provider'), ask, async (answer) => ({
+        ...answer,
+        text: await readBody(answer),
       })),
   };
 }

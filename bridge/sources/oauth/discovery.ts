@@ -31,14 +31,14 @@ async function firstDocument(connection: Connection, addresses: string[], key: s
   for (const address of new Set(addresses)) {
     let url = connection.check(address, 'the address of its metadata');
     for (let hops = 0; hops <= REDIRECT_LIMIT; hops++) {
-      const { status, headers, text } = await connection.send(url, { headers: { accept: 'application/json' } });
+      const { status, header, text } = await connection.send(url, { headers: { accept: 'application/json' } });
       const document = status === 200 ? parseTable(text) : undefined;
       if (document?.[key]) return [document, address];
       // Some servers answer 500 or 501 to any path that they do not know.
       if (isBusy(status) && status !== 500 && status !== 501) {
         outage = new Unavailable(`${connection.name}: ${url.origin} answered HTTP ${status}. Try again later.`);
       }
-      const location = status >= 300 && status < 400 && headers.get('location');
+      const location = status >= 300 && status < 400 && header('location');
       if (!location || !URL.canParse(location, url.href)) break;
       url = new URL(location, url);
     }

@@ -9,7 +9,8 @@ import { type Proof, proofOf } from './client-auth.ts';
 import type { Connection } from './connection.ts';
 import type { Provider } from './discovery.ts';
 import { mendRevocation, mendTokens, Refusal, through } from './replies.ts';
-import type { StoredClient, StoredTokens } from './store.ts';
+import { unpackResource } from './save.ts';
+import type { StoredClient, StoredLogin, StoredTokens } from './store.ts';
 
 /** A client, ready to ask a provider for tokens. */
 export interface Party extends Proof {
@@ -29,6 +30,9 @@ export async function partyOf(
   const proof = await proofOf(connection, provider, client);
   return { ...proof, connection, provider, client: { client_id: client.id }, resource };
 }
+
+export const storedParty = (connection: Connection, { provider, client, resource }: StoredLogin): Promise<Party> =>
+  partyOf(connection, provider, client, unpackResource(resource, connection.url));
 
 /** `resource` (RFC 8707) and `scope`, each left out when there is none. */
 export const audienceParameters = ({ resource }: Party, scopes: string[] = []): Record<string, string> => ({

@@ -13,5 +13,5 @@ export async function probe(connection: Connection, token?: string): Promise<{ s
     body: '{"jsonrpc":"2.0","id":0,"method":"tools/list"}',
   });
   if (reply.status === 404 || reply.status === 405) reply = await connection.head(url, { headers });
-  return { status: reply.status, header: reply.headers.get('www-authenticate') ?? undefined };
+  return { status: reply.status, header: reply.header('www-authenticate') };
 }

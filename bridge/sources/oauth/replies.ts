@@ -1,10 +1,15 @@
 // oauth4webapi accepts only what the RFCs allow, and providers answer in dialects. This puts a reply into shape first.
 
 import * as oauth from 'oauth4webapi';
+import { Headers } from 'undici/lib/web/fetch/headers.js';
+import { Response as BundledResponse } from 'undici/lib/web/fetch/response.js';
 import { isTable, parseTable, type Table } from '../../../system/data.ts';
 import { UserError } from '../../../system/errors.ts';
 import { withoutSecrets } from '../../../system/secrets/known.ts';
 import { type Connection, isBusy, type Reply, Unavailable } from './connection.ts';
+
+// oauth4webapi uses these two globals, and Node's own would load a second undici, whole.
+Object.assign(globalThis, { Headers, Response: BundledResponse });
 
 /** The provider's no. `code` is its `error`, such as `invalid_grant`. */
 export class Refusal extends UserError {
@@ -55,7 +60,7 @@ export function through(connection: Connection, what: string, mend: Mend, secret
     // The connection allows plain http on loopback alone.
     [oauth.allowInsecureRequests]: true,
     async [oauth.customFetch](address, { method, headers, body }) {
-      const reply = await connection.send(address, { method, headers, body });
+      const reply = await connection.send(address, { method, headers, body: body.toString() });
       const fields = fieldsOf(reply);
       // GitHub and Slack report failure with HTTP 200.
       if (reply.status < 300 && !fields.error && fields.ok !== false) return mend(fields);

@@ -1,7 +1,8 @@
 // A login stays within reach of `logout`, whatever happens to its server in the registry.
+import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
-import { expect, test } from 'vitest';
-import { makeHome } from '../../../support/home.ts';
+import { expect, test, vi } from 'vitest';
+import { DOTMCP, makeHome } from '../../../support/home.ts';
 import { BROWSER } from '../../../support/stand-in-browser.mjs';
 import { startScriptedProvider } from './scripted-provider.ts';
 
@@ -56,4 +57,32 @@ test('--url picks one login, other names keep theirs, and an unknown name is tol
     code: 1,
     stderr: expect.stringContaining('Logins are stored for work-2.'),
   });
+});
+
+test('logout waits for a refresh under way, says so, and revokes the new tokens', async () => {
+  const { home, provider, revoked, stored } = await loggedIn();
+  const issue = provider.routes['/oauth/token'];
+  const answers = [];
+  provider.routes['/oauth/token'] = () => new Promise((resolve) => answers.push(() => resolve(issue())));
+  // The server refuses every token, so this refreshes.
+  const login = home.dotmcp(['login', 'work']);
+  await vi.waitUntil(() => answers[0], 30_000);
+  const logout = home.spawn(process.execPath, [DOTMCP, 'logout', 'work']);
+  expect(String(await once(logout.stderr, 'data'))).toMatch(/^Waiting for process \d+, which holds ~/);
+  answers[0]();
+  await Promise.all([login, once(logout, 'close')]);
+  expect([logout.exitCode, revoked(), stored()]).toEqual([0, ['refresh-2', 'access-2'], []]);
+});
+
+test('a logout that is interrupted is ended by the next', async () => {
+  const { home, provider, revoked, stored } = await loggedIn();
+  const answer = provider.routes['/oauth/revoke'];
+  provider.routes['/oauth/revoke'] = () => undefined;
+  const logout = home.spawn(process.execPath, [DOTMCP, 'logout', 'work']);
+  await vi.waitUntil(() => revoked()[0], 30_000);
+  logout.kill('SIGINT');
+  expect(await once(logout, 'close')).toEqual([null, 'SIGINT']);
+  provider.routes['/oauth/revoke'] = answer;
+  expect((await home.dotmcp(['logout', 'work'])).stderr).toBe('Logged out of work, and its tokens are revoked.\n');
+  expect([revoked(), stored()]).toEqual([['refresh-1', 'refresh-1', 'access-1'], []]);
 });

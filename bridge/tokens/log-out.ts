@@ -1,0 +1,32 @@
+import { rmSync } from 'node:fs';
+import { UserError } from '../../system/errors.ts';
+import { displayPath } from '../../system/home.ts';
+import { withLock } from '../../system/lock.ts';
+import type { Opened } from './choose.ts';
+import { NoticeBoard, post } from './notices.ts';
+import { sharedFiles } from './shared-files.ts';
+import { safeMessage } from './url-keys.ts';
+
+/**
+ * Under the lock, so that no rotation brings the token back. A login under way is cancelled.
+ * It needs no worker: what an interrupted logout leaves, the next one ends.
+ */
+export async function logOut({ target, source }: Opened): Promise<string> {
+  if (source.inMemory) return (await source.renewer()).logout();
+  const files = sharedFiles(target, source);
+  const board = new NoticeBoard(files, {});
+  const work = async (): Promise<string> => {
+    const renewer = await source.renewer();
+    await renewer.repair?.();
+    const report = await renewer.logout();
+    rmSync(files.attempts, { force: true });
+    return report;
+  };
+  return withLock(files.lock, work, {
+    whileWaiting: (owner) => void (board.follow(owner) && post(files, { cancel: true })),
+    onLongWait: (owner) =>
+      process.stderr.write(`Waiting for process ${owner}, which holds ${displayPath(files.lock)}.\n`),
+  }).catch((error: unknown) => {
+    throw new UserError(safeMessage(error, target));
+  });
+}
