@@ -7,7 +7,8 @@ import type { FoundSpec, Place, Spec } from './tool.ts';
 /** A table of the fields that have a value. An empty table counts as none. */
 export function compact(fields: Record<string, Data | undefined>): Table {
   const table: Table = {};
-  for (const [key, value] of Object.entries(fields)) {
+  for (const key in fields) {
+    const value = fields[key];
     if (value !== undefined && !(isTable(value) && Object.keys(value).length === 0)) table[key] = value;
   }
   return table;

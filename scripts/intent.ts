@@ -35,7 +35,11 @@ export interface Loaded extends Registry {
   run: Run;
 }
 
-const onPath = (program: string): string | undefined => which.sync(program, { nothrow: true }) ?? undefined;
+/** Most tools are absent, and `which` would make an error for each folder that lacks each of them. */
+function onPath(program: string): string | undefined {
+  const path = (process.env.PATH ?? '').split(':').filter((folder) => existsSync(`${folder}/${program}`));
+  return (path.length > 0 && which.sync(program, { path: path.join(':'), nothrow: true })) || undefined;
+}
 
 export const thisMachine = (): Machine => ({
   home: homedir(),

@@ -1,6 +1,6 @@
 // What `import` knows of one entry in one tool's file.
 import type { OAuthFields, ServerFields } from '../../registry/schema.ts';
-import { type Data, isTable, type Table } from '../../system/data.ts';
+import { type Data, isTable, sameData, type Table } from '../../system/data.ts';
 import { UserError } from '../../system/errors.ts';
 import type { SourceKind, SourceList, ToolFilter } from '../../system/source-list.ts';
 import type { FoundSpec, Layout, Tool } from '../tool.ts';
@@ -62,8 +62,11 @@ const isEmpty = (value: unknown): boolean =>
   value === undefined || ((Array.isArray(value) || isTable(value)) && Object.keys(value).length === 0);
 
 /** The fields that say something. */
-export const filled = <T extends object>(fields: T): T =>
-  Object.fromEntries(Object.entries(fields).filter(([, value]) => !isEmpty(value))) as T;
+export function filled<T extends object>(fields: T): T {
+  const kept = {} as T;
+  for (const key in fields) if (!isEmpty(fields[key])) kept[key] = fields[key];
+  return kept;
+}
 
 export const mapValues = <T, U>(
   table: Record<string, T> = {},
@@ -77,7 +80,8 @@ export const fingerprint = (value: unknown): string =>
     return isTable(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1))) : inner;
   });
 
-export const alike = (a: unknown, b: unknown): boolean => a === b || fingerprint(a) === fingerprint(b);
+export const alike = (a: unknown, b: unknown): boolean =>
+  sameData(a as Data, b as Data) || fingerprint(a) === fingerprint(b);
 
 export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): T[][] {
   const groups = new Map<string, T[]>();
