@@ -17,6 +17,9 @@ const HINTS: [sign: RegExp, hint: string][] = [
   [/[[{,:]\s*[^"']*\$\{/, 'Put a value that holds ${…} in quotes.'],
 ];
 
+/** In an indent, or after a key or dash, it is read as text, and the error comes some lines later. */
+const NO_BREAK_FOR_SPACE = /^[ \t-]*(?:\w[\w-]*:)?\u00a0/m;
+
 /** yaml's own message can quote the file, so only the part before any quotation is kept. */
 function explain(error: YAMLError, line: string): string {
   if (error.code === 'RESOURCE_EXHAUSTION') return TOO_DEEP;
@@ -58,6 +61,8 @@ export function parseYaml(text: string, lines: LineCounter, refuse: Refuse): Nod
   const composer = new Composer(YAML_OPTIONS);
   const [document, second] = composer.compose(tokensWithinLimits(text, lines, refuse), true, text.length);
   const error = document?.errors[0];
+  const pasted = error && NO_BREAK_FOR_SPACE.exec(text.slice(0, error.pos[0]));
+  if (pasted) refuse(pasted.index + pasted[0].length - 1, PASTED);
   if (error) refuse(error.pos[0], explain(error, text.split('\n')[lines.linePos(error.pos[0]).line - 1] ?? ''));
   if (second) refuse(second.range[0], 'A registry is one YAML document. Remove this "---".');
   return document?.contents ?? null;

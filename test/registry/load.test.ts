@@ -133,6 +133,8 @@ mcp_servers:
     ['mcp_servers: []\n---\nmcp_servers: []', /2:1: A registry is one YAML document/],
     ['```yaml\nmcp_servers: []\n```', /1:1: .*Remove the Markdown fence/],
     [server('command:\u00a0x\nargs: []'), /3:5: .*non-breaking space/],
+    ['mcp_servers:\n  - name:\u00a0a # mine\n\n    command: x\n', /2:10: .*non-breaking space/],
+    ['mcp_servers:\n  -\u00a0name: a\n    command: x\n', /2:4: .*non-breaking space/],
     [server('command: x\nargs: [a,\u00a0b]'), /4:14: .*non-breaking space/],
     [server('command: x\nargs: [“-y”]'), /4:12: .*curly quote/],
     ['mcp_servers:\n\t- name: a', /2:1: Not valid YAML: Tabs/],
