@@ -1,4 +1,4 @@
-// One request of the OAuth client or of a probe. `fetch` would load all of undici, which takes longer than the rest of a login check.
+// One request of the OAuth client or of a probe. Loading `fetch` would take longer than all the rest of a login check.
 import type { Readable } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import request from 'undici/lib/api/api-request.js';

@@ -1,4 +1,4 @@
-// Builds dist/: CommonJS chunks, split at every `import()`, each with a V8 code cache, in one file for loader.ts.
+// Builds dist/: chunks, split at every `import()`, each with a V8 code cache, in one file for loader.ts.
 import { chmodSync, copyFileSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';

@@ -10,7 +10,7 @@ const onFirstUse = (name: string): string =>
 const UNDICI_DISPATCHER = /undici\/lib\/(core|dispatcher)\//;
 
 const REPLACEMENTS: { importer: RegExp; path: RegExp; code: string }[] = [
-  // HTTP/2, and most of `fetch` for FormData bodies; `fetch` encodes its own forms.
+  // HTTP/2, and most of `fetch` for FormData bodies, which dotmcp never sends.
   { importer: UNDICI_DISPATCHER, path: /\/(client-h2|web\/fetch\/body)\.js$/, code: LEFT_OUT },
   { importer: /\/undici\//, path: /^node:assert$/, code: SMALL_ASSERT },
   { importer: /\/signal-exit\//, path: /^assert$/, code: SMALL_ASSERT },
