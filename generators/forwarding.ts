@@ -1,4 +1,6 @@
 // The variables that a bridge or launcher needs from tools that strip a server's environment.
+
+import { shellScriptIndex } from '../registry/command-line.ts';
 import type { Part } from '../system/references.ts';
 import type { Spec } from './tool.ts';
 
@@ -32,6 +34,12 @@ export const SESSION_VARIABLES: readonly string[] = [
 /** The variables that shell text mentions. */
 export const variablesInScript = (script: string): string[] =>
   [...script.matchAll(/(?:\$\{?|\bprintenv +)([A-Za-z_]\w*)/g)].map((match) => match[1] as string);
+
+/** The variables that the script of `sh -c` mentions, if the server is started that way. */
+export function variablesInScriptOf({ command = '', args = [] }: Pick<Spec, 'command' | 'args'>): string[] {
+  const words = [command, ...args];
+  return variablesInScript(words[shellScriptIndex(words)] ?? '');
+}
 
 export const variablesIn = (parts: readonly Part[]): string[] =>
   parts.flatMap((part) =>

@@ -1,7 +1,7 @@
 // The bridge's own files: the list of sources and the launchers.
 
 import type { Server } from '../registry/load.ts';
-import { isAlwaysBridged, tokenBridgesOf } from '../registry/oauth.ts';
+import { declaresSource } from '../registry/oauth.ts';
 import { own } from '../system/data.ts';
 import { type Source, type SourceList, sourceListPath, sourceListText } from '../system/source-list.ts';
 import { bridgeLauncher, bridgeLauncherPath, launcherPath, serverLauncher } from './launchers.ts';
@@ -41,9 +41,7 @@ function sourceList(
   behind: readonly Dependant[],
 ): SourceList {
   const current = sourcesOf([...servers.values()]);
-  const declared = [...current]
-    .filter(([, { owner }]) => isAlwaysBridged(owner) || tokenBridgesOf(owner).length > 0)
-    .map(([name]) => name);
+  const declared = [...current].filter(([, { owner }]) => declaresSource(owner)).map(([name]) => name);
   const used = dependants.flatMap(([, needs]) => needs.source ?? []);
   const usedBehind = new Set(behind.map(([, needs]) => needs.source));
   const sources = pick([...declared, ...used], (name) => {

@@ -1,5 +1,4 @@
 // How one server reaches one tool: natively where the tool can express all of it, else through a launcher or the bridge.
-import { shellScriptIndex } from '../registry/command-line.ts';
 import type { Server } from '../registry/load.ts';
 import { isAlwaysBridged, oauthFor, ownClientOf, sourceNameFor } from '../registry/oauth.ts';
 import { runsCommandsAtApply } from '../registry/resolve-commands.ts';
@@ -8,7 +7,7 @@ import { UserError } from '../system/errors.ts';
 import { secretsAsWritten } from '../system/mask.ts';
 import { memoized } from '../system/memoized.ts';
 import { literal, literalText, parseReferences } from '../system/references.ts';
-import { SESSION_VARIABLES, variablesIn, variablesInScript } from './forwarding.ts';
+import { SESSION_VARIABLES, variablesIn, variablesInScriptOf } from './forwarding.ts';
 import { launcherPath, launchOf } from './launchers.ts';
 import { nativeCommand, nativeFilter, nativeHosted } from './native.ts';
 import type { Place, Spec, Tool } from './tool.ts';
@@ -55,10 +54,7 @@ function ownCommand(tool: Tool, words: string[]): Spec {
 
 function routeCommand(server: Server, tool: Tool, { home, env, bridgeCommand }: Routing): Omit<Route, 'server'> {
   const launch = launchOf(server, home);
-  const words = [server.command ?? '', ...(server.args ?? [])];
-  const inScript = variablesInScript(words[shellScriptIndex(words)] ?? '').filter(
-    (name) => !Object.hasOwn(server.env ?? {}, name),
-  );
+  const inScript = variablesInScriptOf(server).filter((name) => !Object.hasOwn(server.env ?? {}, name));
   const filter = nativeFilter(tool, server.filter);
   const native = filter && !wouldLookUp(tool, server.env, env) && nativeCommand(tool, launch);
   if (native) return { spec: { ...native, ...filter, forward: inScript }, needs: {} };

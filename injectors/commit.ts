@@ -56,14 +56,15 @@ function writeConfig(file: FilePlan): boolean {
 /** Takes the lock that the tool itself takes. Where the folder is missing or read-only there is no tool to race. */
 async function lockToolFile(path: string): Promise<() => Promise<void>> {
   const options = { realpath: false, onCompromised: () => {} };
-  try {
+  // The asynchronous way would start Node's thread pool, for a lock that is nearly always free.
+  const atOnce = async (): Promise<() => Promise<void>> => {
     const release = lockSync(path, { ...options, fs: { mkdirSync, rmdirSync, statSync, utimesSync } });
     return async () => release();
-  } catch (error) {
-    if (codeOf(error) !== 'ELOCKED') return async () => {};
-  }
+  };
   try {
-    return await lock(path, { ...options, retries: TOOL_LOCK_RETRIES });
+    return await atOnce().catch((error) =>
+      codeOf(error) === 'ELOCKED' ? lock(path, { ...options, retries: TOOL_LOCK_RETRIES }) : Promise.reject(error),
+    );
   } catch (cause) {
     if (codeOf(cause) !== 'ELOCKED') return async () => {};
     throw new UserError(`${displayPath(path)}.lock is still held. Close the tool and try again.`, { cause });

@@ -1,6 +1,7 @@
 // Which OAuth settings and which token source a hosted server has.
 import { literalText, parseReferences } from '../system/references.ts';
 import type { OAuthClient, SourceKind } from '../system/source-list.ts';
+import { splitList } from '../system/text/split-list.ts';
 import type { Server } from './load.ts';
 import type { OAuthFields } from './schema.ts';
 
@@ -20,6 +21,9 @@ const blocksOf = (server: Server): OAuthFields[] =>
 export const tokenBridgesOf = (server: Server): string[] => [
   ...new Set(blocksOf(server).flatMap((block) => block.tokenBridge ?? [])),
 ];
+
+/** Whether the registry itself gives the server a token source, whichever tools get it. */
+export const declaresSource = (server: Server): boolean => isAlwaysBridged(server) || tokenBridgesOf(server).length > 0;
 
 /** The source that the bridge uses for this server in this tool. */
 export const sourceNameFor = (server: Server, tool: string): string =>
@@ -42,7 +46,7 @@ export const idText = (id: string | undefined): string | undefined => id && (lit
 /** The fields that describe an OAuth client, with scopes as a list and nothing undefined. */
 export function clientOf(block: OAuthFields): OAuthClient {
   const { scope, scopes, tokenBridge, retryConnectTimeouts, ideClientId, clientId, ...rest } = block;
-  const list = [scopes ?? scope ?? []].flat().flatMap((text) => text.split(/[\s,]+/).filter(Boolean));
+  const list = [scopes ?? scope ?? []].flat().flatMap((text) => splitList(text));
   return { ...(clientId && { clientId: idText(clientId) }), ...(list.length > 0 && { scopes: list }), ...rest };
 }
 

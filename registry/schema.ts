@@ -2,6 +2,7 @@
 import * as z from 'zod/mini';
 import type { Data, Table } from '../system/data.ts';
 import { memoized } from '../system/memoized.ts';
+import { APPROVAL_MODES, MOST_SECONDS, NAME_PATTERN } from './field-values.ts';
 import type { ScalarReader } from './yaml-file.ts';
 
 const MAPPING = { error: 'must be a mapping of keys to values' };
@@ -18,14 +19,11 @@ const text = z
   );
 const filled = text.check(z.minLength(1, 'must not be empty'));
 const flag = z.boolean({ error: 'must be true or false' });
-// The upper bound keeps milliseconds within the 32 bits of a timer.
-const seconds = z.number(SECONDS).check(z.positive(SECONDS), z.lte(2_000_000, SECONDS));
+const seconds = z.number(SECONDS).check(z.positive(SECONDS), z.lte(MOST_SECONDS, SECONDS));
 const name = z
   .string({ error: 'must be a name' })
-  .check(
-    z.regex(/^(?!__proto__$)\w[\w-]{0,63}$/, 'must be 1 to 64 letters, digits, "_" or "-", and not start with "-"'),
-  );
-const approval = z.enum(['approve', 'auto', 'prompt', 'writes']);
+  .check(z.regex(NAME_PATTERN, 'must be 1 to 64 letters, digits, "_" or "-", and not start with "-"'));
+const approval = z.enum(APPROVAL_MODES);
 const texts = z.record(z.string(), text, MAPPING);
 const list = <T extends z.ZodMiniType>(item: T): z.ZodMiniArray<T> =>
   z.array(item, { error: 'must be a list, such as [a, b]' });

@@ -20,6 +20,7 @@ import { checkProfile, DEFAULT_PROFILE, isInProfile } from '../registry/select.t
 import { UsageError } from '../system/errors.ts';
 import { mintWorkspace, packageFile } from '../system/home.ts';
 import { suggest } from '../system/suggest.ts';
+import { splitList } from '../system/text/split-list.ts';
 import { realTarget } from '../system/write-file.ts';
 
 export interface SharedFlags {
@@ -68,7 +69,7 @@ export const isInstalled = (tool: Tool, machine: Machine): boolean =>
 /** `--tools`, else the registry's list, else the tools found here. */
 export function chooseTools(flag: string | undefined, listed: readonly string[] | undefined, machine: Machine): Tool[] {
   if (flag === 'all') return [...TOOLS];
-  const names = flag?.split(/[\s,]+/).filter(Boolean) ?? listed;
+  const names = flag === undefined ? listed : splitList(flag);
   const tools = names ? [...new Set(names)].map(toolNamed) : TOOLS.filter((tool) => isInstalled(tool, machine));
   if (flag !== undefined && tools.length === 0)
     throw new UsageError('--tools needs a list, such as --tools claude,codex.');

@@ -2,8 +2,6 @@ import { codeOf, messageOf, UserError } from '../system/errors.ts';
 
 /** Runs an entry point, turning a failure into a masked message and an exit code. */
 export function runProgram(name: string, main: () => Promise<void>): void {
-  // No trace is ever shown, and taking one is most of the cost of a file that is not there.
-  Error.stackTraceLimit = 0;
   main().catch(async (error: unknown) => {
     if (codeOf(error) === 'EPIPE') return;
     const { mask } = await import('../system/mask.ts');

@@ -2,7 +2,7 @@
 
 import { UsageError, UserError } from '../../system/errors.ts';
 import { isHeaderName } from '../../system/header-syntax.ts';
-import { isLoopback } from '../../system/loopback.ts';
+import { isUnencrypted } from '../../system/loopback.ts';
 import { parseReferences } from '../../system/references.ts';
 import { resolveReferences } from '../../system/resolve-references.ts';
 import type { Endpoint, Source, ToolFilter } from '../../system/source-list.ts';
@@ -104,7 +104,7 @@ function headerTemplates(url: URL, pairs: [string, string][]): Map<string, strin
   for (const [name, template] of templates) {
     if (!isHeaderName(name)) throw new UsageError("A header's name has a space or a sign that HTTP does not allow.");
     if (RESERVED.includes(name)) throw new UsageError(`The header ${name} belongs to the connection. Leave it out.`);
-    if (hasReference(template) && url.protocol === 'http:' && !isLoopback(url)) {
+    if (hasReference(template) && isUnencrypted(url.href)) {
       throw new UserError(`The header ${name} may hold a secret, and ${url.origin} is not encrypted. Use https.`);
     }
   }

@@ -1,3 +1,5 @@
+import { splitList } from '../../system/text/split-list.ts';
+
 /** What a server's `WWW-Authenticate` header tells a client (RFC 6750 section 3, RFC 9728 section 5.1). */
 export interface Challenge {
   resourceMetadata?: string;
@@ -9,8 +11,6 @@ export interface Challenge {
 // the unquoted URLs that servers send.
 const PIECE = /([\w.-]+)(?:\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*)))?/g;
 
-export const splitScopes = (scope: string | undefined): string[] => scope?.split(/[\s,]+/).filter(Boolean) ?? [];
-
 export function parseChallenge(header: string | undefined): Challenge {
   const parameters = new Map<string, string>();
   let scheme = 'bearer';
@@ -21,7 +21,7 @@ export function parseChallenge(header: string | undefined): Challenge {
   }
   return {
     resourceMetadata: parameters.get('resource_metadata'),
-    scopes: splitScopes(parameters.get('scope')),
+    scopes: splitList(parameters.get('scope')),
     error: parameters.get('error'),
   };
 }

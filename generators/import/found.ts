@@ -58,7 +58,12 @@ export interface Backing {
 /** The registry cannot hold this entry without loss. The message says why. */
 export class Unportable extends UserError {}
 
-const isEmpty = (value: unknown): boolean =>
+export const toolNames = (sightings: readonly Sighting[]): string[] => sightings.map(({ tool }) => tool.name);
+
+export const toolTitles = (sightings: readonly Sighting[]): string =>
+  sightings.map(({ tool }) => tool.title).join(', ');
+
+export const isEmpty = (value: unknown): boolean =>
   value === undefined || ((Array.isArray(value) || isTable(value)) && Object.keys(value).length === 0);
 
 /** The fields that say something. */

@@ -1,4 +1,6 @@
 // Settings that tools keep in different ways. One becomes a field if some value gives every tool back what it has.
+
+import { MOST_SECONDS } from '../../registry/field-values.ts';
 import type { ServerFields } from '../../registry/schema.ts';
 import type { ToolFilter } from '../../system/source-list.ts';
 import { tableOf } from '../entry.ts';
@@ -21,7 +23,7 @@ interface Hint {
 /** What the tool's entry would say, were it given `spec`. */
 export const readBack = ({ layout }: Found, spec: Spec): FoundSpec => layout.read(layout.write(spec));
 
-const isSeconds = (value: unknown): value is number => typeof value === 'number' && value > 0 && value <= 2_000_000;
+const isSeconds = (value: unknown): value is number => typeof value === 'number' && value > 0 && value <= MOST_SECONDS;
 const isNames = (value: unknown): boolean =>
   Array.isArray(value) && value.length > 0 && value.every((name) => name && typeof name === 'string');
 

@@ -5,7 +5,7 @@ import { memoized } from '../../system/memoized.ts';
 import { tableOf } from '../entry.ts';
 import { isForwarding } from '../forwarding.ts';
 import type { FoundSpec, Spec } from '../tool.ts';
-import { alike, type Found, filled, passesThrough } from './found.ts';
+import { alike, type Found, filled, isEmpty, passesThrough } from './found.ts';
 import { unsettledIn } from './hints.ts';
 
 type Path = readonly string[];
@@ -43,7 +43,7 @@ function leftovers(found: Found, unsettled: readonly string[]): Table {
     );
 
   function isLeft(value: Data, path: Path): boolean {
-    if (Object.keys(filled({ value })).length === 0 && !Array.isArray(valueAt(written, path))) return false;
+    if (isEmpty(value) && !Array.isArray(valueAt(written, path))) return false;
     return value !== null && alike(view(withoutPath(entry, path)), seen);
   }
 

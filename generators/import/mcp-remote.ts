@@ -1,10 +1,11 @@
 // The hosted server behind an mcp-remote entry. One with a flag or variable that has no field here stays a command.
 import { clientOf } from '../../registry/oauth.ts';
 import type { OAuthFields } from '../../registry/schema.ts';
-import { isTable } from '../../system/data.ts';
+import { parseTable } from '../../system/data.ts';
+import { isUnencrypted } from '../../system/loopback.ts';
 import { escapeReferences } from '../../system/references.ts';
 import { type Connection, filled, mapValues, passesThrough, type Unwrapped } from './found.ts';
-import { isUnencrypted } from './secrets.ts';
+import { asId } from './values.ts';
 import { headersIn, parseKnown } from './wrappers.ts';
 
 const PROGRAM = /(^|\/)mcp-remote(@[^/]+)?$/;
@@ -41,14 +42,9 @@ type Flags = NonNullable<ReturnType<typeof parseKnown<typeof OPTIONS>>>['values'
 
 /** The JSON of a flag, if it holds only text under these keys. */
 function objectIn(json: string | undefined, keys: readonly string[]): Record<string, string> | undefined {
-  try {
-    const value: unknown = JSON.parse(json ?? '{}');
-    const isKnown =
-      isTable(value) && Object.keys(value).every((key) => keys.includes(key) && typeof value[key] === 'string');
-    return isKnown ? (value as Record<string, string>) : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = parseTable(json ?? '{}');
+  const isKnown = value && Object.keys(value).every((key) => keys.includes(key) && typeof value[key] === 'string');
+  return isKnown ? (value as Record<string, string>) : undefined;
 }
 
 function clientFor(flags: Flags, port: string | undefined, expand: (text: string) => string): OAuthFields | undefined {
@@ -59,7 +55,7 @@ function clientFor(flags: Flags, port: string | undefined, expand: (text: string
   if (!info || !metadata || !/^\d*$/.test(port ?? '') || (info.client_id && !port && !grant)) return undefined;
   const parameters = (flags['authorize-param'] ?? []).map((pair) => pair.split(/=(.*)/s, 2));
   return filled({
-    clientId: info.client_id && expand(info.client_id).replace(/^\$\{(\w+)\}$/, '$(printenv $1)'),
+    clientId: info.client_id && asId(expand(info.client_id)),
     clientSecret: info.client_secret && expand(info.client_secret),
     redirectUri: port && `http://${flags.host ?? 'localhost'}:${port}${flags['callback-path'] ?? '/oauth/callback'}`,
     ...clientOf({ scope: metadata.scope }),

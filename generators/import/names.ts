@@ -1,11 +1,13 @@
 // The names that entries get in the registry.
+
+import { NAME_PATTERN } from '../../registry/field-values.ts';
 import { identity } from '../../registry/load.ts';
 import type { Tool } from '../tool.ts';
 import { groupBy, type Sighting } from './found.ts';
 
 const LONGEST = 60;
 
-const isServerName = (name: string): boolean => /^(?!__proto__$)\w[\w-]{0,63}$/.test(name);
+const isServerName = (name: string): boolean => NAME_PATTERN.test(name);
 
 /** The nearest name that the registry can hold. */
 export function serverName(name: string): string {

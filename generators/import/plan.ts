@@ -6,7 +6,7 @@ import { isForTool } from '../../registry/select.ts';
 import { TOOLS } from '../index.ts';
 import { reaches } from '../route.ts';
 import type { Tool } from '../tool.ts';
-import { type Backing, type Found, filled, type Sighting } from './found.ts';
+import { type Backing, type Found, filled, type Sighting, toolNames, toolTitles } from './found.ts';
 import { covers, type Variant, variantsOf } from './merge.ts';
 import { byName, type Namesakes, reserving, takeName } from './names.ts';
 import { hideSecrets } from './secrets.ts';
@@ -47,8 +47,6 @@ export interface ImportPlan {
   adopted: Sighting[];
   notes: string[];
 }
-
-const toolNames = (sightings: readonly { tool: Tool }[]): string[] => sightings.map(({ tool }) => tool.name);
 
 class Planner {
   readonly plan: ImportPlan = { added: [], present: [], left: [], exclusions: new Map(), adopted: [], notes: [] };
@@ -122,7 +120,7 @@ class Planner {
       const [renamed = variant] = variantsOf(name, members, this.job.backing.home);
       this.add({ members, server: { ...renamed.server, only_tools: toolNames(members) } }, []);
     } else {
-      const other = first ? `that of ${first.members.map(({ tool }) => tool.title).join(', ')}` : "the registry's";
+      const other = first ? `that of ${toolTitles(first.members)}` : "the registry's";
       this.plan.left.push(...members.map((member) => ({ ...member, reason: `it differs from ${other}` })));
     }
     return members;

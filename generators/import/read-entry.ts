@@ -1,8 +1,7 @@
 // Sighting → Found: one entry in the registry's terms.
-import { shellScriptIndex } from '../../registry/command-line.ts';
 import { isTable } from '../../system/data.ts';
 import { displayPath } from '../../system/home.ts';
-import { variablesInScript } from '../forwarding.ts';
+import { variablesInScriptOf } from '../forwarding.ts';
 import {
   type Backing,
   type Connection,
@@ -23,8 +22,7 @@ const without = (env: Connection['env'] = {}, isDropped: (name: string, value: s
 
 /** Drops the variables that dotmcp forwards to a shell's script by itself. */
 function withoutForwarding(connection: Connection): Connection {
-  const words = [connection.command ?? '', ...(connection.args ?? [])];
-  const inScript = variablesInScript(words[shellScriptIndex(words)] ?? '');
+  const inScript = variablesInScriptOf(connection);
   const isForwarded = (name: string, value: string): boolean => passesThrough(name, value) && inScript.includes(name);
   return { ...connection, env: without(connection.env, isForwarded) };
 }

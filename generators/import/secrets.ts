@@ -2,19 +2,13 @@
 import { shellScriptIndex } from '../../registry/command-line.ts';
 import type { OAuthFields, ServerFields } from '../../registry/schema.ts';
 import { type Data, isTable } from '../../system/data.ts';
-import { isLoopback } from '../../system/loopback.ts';
+import { isUnencrypted } from '../../system/loopback.ts';
 import { findSecrets } from '../../system/mask.ts';
 import { formatReferences, literal, literalText, type Part, parseReferences } from '../../system/references.ts';
 import { filled, mapValues, Unportable } from './found.ts';
 
 /** Takes a secret into safe keeping, and gives its file's path as a shell reads it. */
 export type Keep = (label: string, secret: string) => string;
-
-/** The bridge sends no secret there. */
-export function isUnencrypted(url: string): boolean {
-  const parsed = URL.parse(url);
-  return parsed?.protocol === 'http:' && !isLoopback(parsed);
-}
 
 const run = (command: string): Part => ({ kind: 'command', command });
 

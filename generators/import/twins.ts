@@ -1,6 +1,7 @@
 // One server under two names. Spreading both would run it twice in every tool, and renaming one would break the
 // permissions and logins that go by its name.
 import type { ServerFields } from '../../registry/schema.ts';
+import { toolNames } from './found.ts';
 import type { Variant } from './merge.ts';
 import type { ImportJob } from './plan.ts';
 import { connectionKey } from './read-entry.ts';
@@ -20,7 +21,7 @@ export function separateTwins(added: readonly Variant[], { registry, backing, ke
     const first = firsts.get(keyOf(server)) ?? (registry.length > 0 ? firsts.get(keyOf(asKept(server))) : undefined);
     if (!first) firsts.set(keyOf(server), variant);
     if (!first || members.every(({ isOurs }) => isOurs)) continue;
-    server.only_tools = members.map(({ tool }) => tool.name);
+    server.only_tools = toolNames(members);
     delete server.exclude_tools;
     const hasFirst = (name: string): boolean => first.members?.some(({ tool }) => tool.name === name) ?? true;
     const excluded = [...(first.server.exclude_tools ?? []), ...server.only_tools.filter((name) => !hasFirst(name))];

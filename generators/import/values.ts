@@ -66,10 +66,11 @@ export function connectionOf(dialect: Dialect, spec: FoundSpec): Connection {
 }
 
 /** An id is text or a command in the registry, so a variable is read by a command. */
-function translateId(dialect: Dialect, id: Data | undefined): string | undefined {
-  const value = translate(dialect, id || undefined, 'secret');
-  return value?.replace(/^\$\{(\w+)\}$/, '$(printenv $1)');
-}
+export const asId = (value: string | undefined): string | undefined =>
+  value?.replace(/^\$\{(\w+)\}$/, '$(printenv $1)');
+
+const translateId = (dialect: Dialect, id: Data | undefined): string | undefined =>
+  asId(translate(dialect, id || undefined, 'secret'));
 
 export function clientIn(dialect: Dialect, spec: FoundSpec): OAuthFields {
   const { callbackPort, redirectUri, clientName, authServerMetadataUrl } = spec;

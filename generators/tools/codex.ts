@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { APPROVAL_MODES } from '../../registry/field-values.ts';
 import type { Data, Table } from '../../system/data.ts';
 import { literal, type Part } from '../../system/references.ts';
 import { braces, type Dialect, dialect, type Slot } from '../dialect.ts';
@@ -10,8 +11,7 @@ const INHERITED = new Set(['PATH', 'HOME', 'USER', 'LOGNAME', 'SHELL', 'LANG', '
 const WHOLE_VARIABLE = /^\$\{(\w+)\}$/;
 const BEARER_VARIABLE = /^Bearer \$\{(\w+)\}$/;
 
-export const isApproval = (value: unknown): boolean =>
-  ['approve', 'auto', 'prompt', 'writes'].includes(value as string);
+export const isApproval = (value: unknown): boolean => APPROVAL_MODES.some((mode) => mode === value);
 const isBoolean = (value: Data): boolean => typeof value === 'boolean';
 const isHash = (value: Data): boolean => typeof value === 'string' && /^sha256:\S+$/.test(value);
 

@@ -1,15 +1,12 @@
 // Where new lines go. Each anchor is the end of a line, and the text starts with a line break, so one is above line 1.
 
-import { breakBefore, endsLine, skip, spacesAfter } from '../../system/text/lines.ts';
+import { breakBefore, endsLine, lineEnd, lineStart, skip, spacesAfter } from '../../system/text/lines.ts';
 import type { KeyPath } from '../document.ts';
 import type { Outline, Place, Section } from './outline.ts';
 
 const SERVERS = 'mcp_servers';
-const REST_OF_LINE = /[^\r\n]*/y;
 const COMMENT_LINE = /\r?\n[ \t]*#[^\r\n]*/y;
 const LINE_BREAK = /\r?\n/y;
-
-export const lineEnd = (text: string, at: number): number => skip(REST_OF_LINE, text, at);
 
 const fileEnd = (text: string): number => (text.endsWith('\n') ? (breakBefore(text, text.length) ?? 0) : text.length);
 
@@ -27,7 +24,7 @@ export function topAnchor(text: string, { root, marker }: Outline): number {
   if (first === text.length) return fileEnd(text);
   let at = breakBefore(text, first) ?? 0;
   while (at > 0) {
-    const start = spacesAfter(text, text.lastIndexOf('\n', at - 1) + 1);
+    const start = spacesAfter(text, lineStart(text, at));
     if (text[start] !== '#' || text[start + 1] === ':') break;
     at = breakBefore(text, start) ?? 0;
   }

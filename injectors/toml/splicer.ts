@@ -1,10 +1,10 @@
 import type { AST } from 'toml-eslint-parser';
 import { type Data, isTable, sameData, type Table, valueAt } from '../../system/data.ts';
 import { spliceMembers } from '../../system/text/braces.ts';
-import { breakBefore, endsLine, indentAt, skip, spacesAfter } from '../../system/text/lines.ts';
+import { breakBefore, endsLine, indentAt, lineEnd, skip, spacesAfter } from '../../system/text/lines.ts';
 import { cut, insert, type Splice } from '../../system/text/splices.ts';
 import type { KeyPath } from '../document.ts';
-import { goesToMarker, lineEnd, markerAnchor, siblingAnchor, topAnchor } from './anchors.ts';
+import { goesToMarker, markerAnchor, siblingAnchor, topAnchor } from './anchors.ts';
 import type { Outline, Pair, Place, Section } from './outline.ts';
 import { renderPair, renderSections, renderValue } from './render.ts';
 

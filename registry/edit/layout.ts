@@ -1,13 +1,10 @@
 // Where the parts of a YAML collection are in its text.
 import { type CST, isPair, type Node, type YAMLMap, type YAMLSeq } from 'yaml';
 import type { Braces, Member } from '../../system/text/braces.ts';
-import { skip, spacesAfter } from '../../system/text/lines.ts';
+import { lineEnd, lineStart, skip, spacesAfter } from '../../system/text/lines.ts';
 
-const REST_OF_LINE = /[^\r\n]*/y;
 const BLANK_LINES = /(?:[ \t]*\r?\n)+/y;
 
-export const lineEnd = (text: string, at: number): number => skip(REST_OF_LINE, text, at);
-export const lineStart = (text: string, at: number): number => (at === 0 ? 0 : text.lastIndexOf('\n', at - 1) + 1);
 export const columnOf = (text: string, at: number): number => at - lineStart(text, at);
 export const startOf = (node: unknown): number => (node as Node).range?.[0] ?? 0;
 export const endOf = (node: unknown): number => (node as Node).range?.[1] ?? 0;

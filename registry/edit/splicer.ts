@@ -1,9 +1,18 @@
 // The splices that change a registry's list of servers, in the style that the file already has.
 import { isAlias, isMap, isScalar, isSeq, type Node, type Pair, type YAMLMap, type YAMLSeq } from 'yaml';
 import { spliceMembers } from '../../system/text/braces.ts';
-import { breakBefore, indentAt, lineEnding, skip, spacesAfter, spacesBefore } from '../../system/text/lines.ts';
+import {
+  breakBefore,
+  indentAt,
+  lineEnd,
+  lineEnding,
+  lineStart,
+  skip,
+  spacesAfter,
+  spacesBefore,
+} from '../../system/text/lines.ts';
 import { cut, insert, type Splice } from '../../system/text/splices.ts';
-import { blockEnd, bracesOf, columnOf, dashesOf, endOf, lineEnd, lineStart, startOf } from './layout.ts';
+import { blockEnd, bracesOf, columnOf, dashesOf, endOf, startOf } from './layout.ts';
 import { renderYaml, type Style } from './render.ts';
 
 /** New values for a server's fields. A list may only grow. */

@@ -11,6 +11,7 @@ import type { Table } from '../../system/data.ts';
 import { UsageError } from '../../system/errors.ts';
 import { displayPath } from '../../system/home.ts';
 import { readStdin } from '../../system/read-stdin.ts';
+import { escapeReferences } from '../../system/references.ts';
 import { readSourceList } from '../../system/source-list.ts';
 import { type ChangeFlags, changeRegistry, type RegistryChange } from '../registry/change.ts';
 import { rewritesOf } from '../registry/save.ts';
@@ -37,7 +38,6 @@ const isSnippet = (word: string | undefined): boolean => word === '-' || /^\s*[{
 
 /** As `claude mcp add --client-secret` does. */
 async function clientSecret(): Promise<string> {
-  const { escapeReferences } = await import('../../system/references.ts');
   if (process.env.MCP_CLIENT_SECRET) return escapeReferences(process.env.MCP_CLIENT_SECRET);
   if (!process.stdin.isTTY)
     throw new UsageError('--client-secret asks on a terminal. Elsewhere, set MCP_CLIENT_SECRET.');

@@ -4,7 +4,7 @@ import { MINT } from '../../generators/mint.ts';
 import { sourceOf, sourcesOf } from '../../generators/sources.ts';
 import type { Intent } from '../../injectors/plan.ts';
 import type { Server } from '../../registry/load.ts';
-import { isAlwaysBridged, sourceNamesOf, tokenBridgesOf } from '../../registry/oauth.ts';
+import { declaresSource, sourceNamesOf } from '../../registry/oauth.ts';
 import type { Source } from '../../system/source-list.ts';
 
 export interface Way {
@@ -30,7 +30,7 @@ function toolsByWay(intent: Intent | undefined): Map<string, Map<string | undefi
 }
 
 const declaredSource = (server: Server): string | undefined =>
-  isAlwaysBridged(server) || tokenBridgesOf(server).length > 0 ? sourceNamesOf(server)[0] : undefined;
+  declaresSource(server) ? sourceNamesOf(server)[0] : undefined;
 
 export function waysTo(servers: readonly Server[], intent: Intent | undefined): Way[] {
   const sources = sourcesOf(intent?.servers ?? []);

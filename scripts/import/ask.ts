@@ -1,5 +1,6 @@
 // Loaded only on a terminal, and only when servers of one name differ.
 import { isCancel, log, select } from '@clack/prompts';
+import { toolTitles } from '../../generators/import/found.ts';
 import type { Variant } from '../../generators/import/merge.ts';
 import type { Choice, Conflict } from '../../generators/import/plan.ts';
 import { UserError } from '../../system/errors.ts';
@@ -8,7 +9,7 @@ import { describe } from './describe.ts';
 
 const GUIDE_WIDTH = 3;
 
-const toolsOf = ({ members }: Variant): string => members.map(({ tool }) => tool.title).join(', ');
+const toolsOf = ({ members }: Variant): string => toolTitles(members);
 
 export async function ask({ name, existing, variants }: Conflict): Promise<Choice> {
   const output = process.stderr;

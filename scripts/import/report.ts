@@ -1,5 +1,5 @@
 // What `init` and `import` report: a line per server.
-import { groupBy, type Sighting } from '../../generators/import/found.ts';
+import { groupBy, type Sighting, toolNames, toolTitles } from '../../generators/import/found.ts';
 import type { Variant } from '../../generators/import/merge.ts';
 import { mask } from '../../system/mask.ts';
 import { type Cell, fits, heading, table, wrappedCell } from '../output/table.ts';
@@ -7,8 +7,6 @@ import { print, printJson, say } from '../output/terminal.ts';
 import { secretNotes } from '../registry/secret-store.ts';
 import { harmless } from './describe.ts';
 import type { Imported } from './run.ts';
-
-const toolsOf = (sightings: readonly Sighting[]): string[] => sightings.map(({ tool }) => tool.name);
 
 const oldNames = ({ server, members }: Variant): string[] => [
   ...new Set(members.map(({ name }) => name).filter((name) => name !== server.name)),
@@ -30,7 +28,7 @@ const leftGroups = ({ left }: Imported): Imported['left'][] =>
 function rowsOf(imported: Imported, verb: string): Cell[][] {
   const row = (name: string, members: readonly Sighting[], result: Cell): Cell[] => [
     harmless(name),
-    members.length > 4 ? `${members.length} tools` : toolsOf(members).join(', '),
+    members.length > 4 ? `${members.length} tools` : toolNames(members).join(', '),
     result,
   ];
   return [
@@ -61,10 +59,10 @@ function asJson(imported: Imported): object {
     registry: imported.registry,
     added: imported.added.map((each) => ({
       name: each.server.name,
-      from: toolsOf(each.members),
+      from: toolNames(each.members),
       oldNames: oldNames(each),
     })),
-    present: imported.present.map(({ server, members }) => ({ name: server.name, from: toolsOf(members) })),
+    present: imported.present.map(({ server, members }) => ({ name: server.name, from: toolNames(members) })),
     left: imported.left.map(({ name, tool, reason }) => ({ name, tool: tool.name, reason: mask(reason) })),
     secrets: [...imported.secrets.used],
     failures: imported.failures.map(({ tool, path, message }) => ({ tool: tool.name, path, message: mask(message) })),
@@ -86,7 +84,7 @@ export async function reportImport(
     'warning',
     leftGroups(imported).map((group) => {
       const { name, reason } = group[0] as Imported['left'][0];
-      return harmless(`${name} stays as it is in ${group.map(({ tool }) => tool.title).join(', ')}: ${reason}.`);
+      return harmless(`${name} stays as it is in ${toolTitles(group)}: ${reason}.`);
     }),
   );
   const logins = newLogins(imported);

@@ -2,6 +2,7 @@
 import { filled } from '../../generators/import/found.ts';
 import type { OAuthFields, ServerFields } from '../../registry/schema.ts';
 import { UsageError } from '../../system/errors.ts';
+import { splitList } from '../../system/text/split-list.ts';
 
 export interface ServerFlags {
   transport?: string;
@@ -32,7 +33,6 @@ const ASSIGNMENT = /^[A-Za-z_]\w*=/;
 /** The tools that have the setting `exposure`. */
 const EXPOSING = ['pi', 'atomic', 'autoc'];
 
-const listOf = (text: string | undefined): string[] | undefined => text?.split(/[\s,]+/).filter(Boolean);
 const numberOf = (text: string | undefined): number | undefined => (text === undefined ? undefined : Number(text));
 
 /** A flag's value may be a secret with a piece missing, so the complaint does not repeat it. */
@@ -80,14 +80,15 @@ function clientOf(flags: ServerFlags): OAuthFields {
     clientSecret: flags.oauthClientSecret,
     callbackPort: numberOf(flags.callbackPort ?? flags.oauthCallbackPort),
     clientName: flags.oauthClientName,
-    scopes: listOf(flags.oauthScopes),
+    scopes: splitList(flags.oauthScopes),
   });
 }
 
 /** The fields that the flags set. They also go on top of a pasted server. */
 export function fieldsFromFlags(words: readonly string[], flags: ServerFlags): Partial<ServerFields> {
   const { exposure } = flags;
-  if (listOf(flags.onlyTools)?.length === 0) throw new UsageError('--only-tools needs a list, such as claude,codex.');
+  if (flags.onlyTools !== undefined && splitList(flags.onlyTools).length === 0)
+    throw new UsageError('--only-tools needs a list, such as claude,codex.');
   return filled({
     description: flags.description,
     ...connectionOf(words, flags),
@@ -97,8 +98,8 @@ export function fieldsFromFlags(words: readonly string[], flags: ServerFlags): P
     timeout: numberOf(flags.timeout),
     startup_timeout: numberOf(flags.startupTimeout),
     work_only: flags.workOnly,
-    only_tools: listOf(flags.onlyTools),
-    exclude_tools: listOf(flags.excludeTools),
+    only_tools: splitList(flags.onlyTools),
+    exclude_tools: splitList(flags.excludeTools),
     overrides: exposure ? Object.fromEntries(EXPOSING.map((tool) => [tool, { exposure }])) : undefined,
   });
 }

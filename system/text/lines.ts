@@ -24,14 +24,18 @@ export function spacesBefore(text: string, at: number): number {
   return start;
 }
 
+const REST_OF_LINE = /[^\r\n]*/y;
+export const lineEnd = (text: string, at: number): number => skip(REST_OF_LINE, text, at);
+export const lineStart = (text: string, at: number): number => (at === 0 ? 0 : text.lastIndexOf('\n', at - 1) + 1);
+
 export const endsLine = (text: string, at: number): boolean =>
   at === text.length || text[at] === '\n' || text[at] === '\r';
 
 /** Where the line above ends, if only indentation is before `at` on its line. */
 export function breakBefore(text: string, at: number): number | undefined {
-  const lineStart = spacesBefore(text, at);
-  if (text[lineStart - 1] !== '\n') return undefined;
-  return lineStart - (text[lineStart - 2] === '\r' ? 2 : 1);
+  const start = spacesBefore(text, at);
+  if (text[start - 1] !== '\n') return undefined;
+  return start - (text[start - 2] === '\r' ? 2 : 1);
 }
 
 /** The indentation of what starts at `at`, if that is first on its line. */

@@ -3,7 +3,7 @@
 import * as oauth from 'oauth4webapi';
 import { UserError } from '../../../system/errors.ts';
 import { isHeaderWord } from '../../../system/header-syntax.ts';
-import { splitScopes } from '../../tokens/challenge.ts';
+import { splitList } from '../../../system/text/split-list.ts';
 import { jwtTimes } from '../../tokens/jwt.ts';
 import { type Proof, proofOf } from './client-auth.ts';
 import type { Connection } from './connection.ts';
@@ -66,7 +66,7 @@ export async function obtain(
     refresh: reply.refresh_token,
     issuedAt,
     expiresAt: expiryOf(reply, issuedAt),
-    scopes: reply.scope ? splitScopes(reply.scope) : undefined,
+    scopes: reply.scope ? splitList(reply.scope) : undefined,
   };
 }
 
