@@ -2,18 +2,15 @@
 import { mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf } from '../../system/errors.ts';
-import { displayPath } from '../../system/home.ts';
 import { livingOwner } from '../../system/lock-owner.ts';
 import { type Manner, NoticeBoard, post } from './notices.ts';
+import { Patience } from './patience.ts';
 import type { SharedFiles } from './shared-files.ts';
 import type { Job, Outcome } from './start-worker.ts';
 
 const POLL_MS = 25;
 /** A worker that has not reached the lock by then is taken for dead. If it is not, the lock still keeps order. */
 const START_MS = 3000;
-const MENTION_WAIT_MS = 10_000;
-/** Longer than the slowest refresh and login together, so only a suspended worker gets here. */
-const GIVE_UP_MS = 480_000;
 const MOST_STARTS = 3;
 const RESTART = 'If dotmcp or Node was upgraded, run `dotmcp apply` and restart the tool.';
 
@@ -44,16 +41,15 @@ class Waiter {
   private worker: Promise<void> | undefined;
   private outcome: Outcome | undefined;
   private starts = 0;
-  private hasMentionedWait = false;
   private readonly began = performance.now();
-  /** The time that a person takes to log in does not count as a wait for the lock. */
-  private waitingSince = this.began;
+  private readonly patience: Patience;
   readonly board: NoticeBoard;
   /** The login under way is the one that this process started. */
   isOwnLogin = false;
 
   constructor(private readonly wait: Wait) {
     this.board = new NoticeBoard(wait.files, wait.manner);
+    this.patience = new Patience(wait.files.lock, wait.manner.quiet);
   }
 
   async finish(): Promise<Outcome> {
@@ -78,8 +74,8 @@ class Waiter {
     // cursor-agent may start a bridge in the course of the very rotation that the bridge would wait for.
     if (process.env.DOTMCP_WORKER === String(owner))
       return { refused: `${job.target.name} is being renewed. Try again.` };
-    if (isLogin) this.waitingSince = performance.now();
-    return this.mindTheTime(owner);
+    const refused = this.patience.refusal(owner, isLogin);
+    return refused ? { refused } : undefined;
   }
 
   private async start(): Promise<Outcome | undefined> {
@@ -94,17 +90,6 @@ class Waiter {
       this.outcome = outcome;
       this.worker = undefined;
     });
-    return undefined;
-  }
-
-  private mindTheTime(owner: number): Outcome | undefined {
-    const waited = performance.now() - this.waitingSince;
-    const holder = `process ${owner}, which holds ${displayPath(this.wait.files.lock)}`;
-    if (waited > GIVE_UP_MS) return { refused: `Gave up waiting for ${holder}. Resume or end it.` };
-    if (waited > MENTION_WAIT_MS && !this.hasMentionedWait && !this.wait.manner.quiet) {
-      this.hasMentionedWait = true;
-      process.stderr.write(`Waiting for ${holder}.\n`);
-    }
     return undefined;
   }
 }

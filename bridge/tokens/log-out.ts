@@ -1,9 +1,9 @@
 import { rmSync } from 'node:fs';
 import { UserError } from '../../system/errors.ts';
-import { displayPath } from '../../system/home.ts';
 import { withLock } from '../../system/lock.ts';
 import type { Opened } from './choose.ts';
 import { NoticeBoard, post } from './notices.ts';
+import { Patience } from './patience.ts';
 import { sharedFiles } from './shared-files.ts';
 import { safeMessage } from './url-keys.ts';
 
@@ -15,6 +15,13 @@ export async function logOut({ target, source }: Opened): Promise<string> {
   if (source.inMemory) return (await source.renewer()).logout();
   const files = sharedFiles(target, source);
   const board = new NoticeBoard(files, {});
+  const patience = new Patience(files.lock);
+  const whileWaiting = (owner: number): void => {
+    const isLogin = board.follow(owner);
+    if (isLogin) post(files, { cancel: true });
+    const refused = patience.refusal(owner, isLogin);
+    if (refused) throw new UserError(refused);
+  };
   const work = async (): Promise<string> => {
     const renewer = await source.renewer();
     await renewer.repair?.();
@@ -22,11 +29,7 @@ export async function logOut({ target, source }: Opened): Promise<string> {
     rmSync(files.attempts, { force: true });
     return report;
   };
-  return withLock(files.lock, work, {
-    whileWaiting: (owner) => void (board.follow(owner) && post(files, { cancel: true })),
-    onLongWait: (owner) =>
-      process.stderr.write(`Waiting for process ${owner}, which holds ${displayPath(files.lock)}.\n`),
-  }).catch((error: unknown) => {
+  return withLock(files.lock, work, { whileWaiting }).catch((error: unknown) => {
     throw new UserError(safeMessage(error, target));
   });
 }

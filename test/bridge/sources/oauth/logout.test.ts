@@ -74,6 +74,23 @@ test('logout waits for a refresh under way, says so, and revokes the new tokens'
   expect([logout.exitCode, revoked(), stored()]).toEqual([0, ['refresh-2', 'access-2'], []]);
 });
 
+test('logout gives up on an owner that has held the lock for 8 minutes, and keeps the login', async () => {
+  const { home, provider, stored } = await loggedIn();
+  const issue = provider.routes['/oauth/token'];
+  const answers = [];
+  provider.routes['/oauth/token'] = () => new Promise((resolve) => answers.push(() => resolve(issue())));
+  const login = home.dotmcp(['login', 'work']);
+  await vi.waitUntil(() => answers[0], 30_000);
+  const clock = home.write('clock.cjs', 'let minutes = 0; performance.now = () => 60_000 * minutes++;');
+  expect(await home.run(process.execPath, ['-r', clock, DOTMCP, 'logout', 'work'])).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/Gave up waiting for process \d+, which holds ~/),
+  });
+  answers[0]();
+  await login;
+  expect(stored()).toHaveLength(1);
+});
+
 test('a logout that is interrupted is ended by the next', async () => {
   const { home, provider, revoked, stored } = await loggedIn();
   const answer = provider.routes['/oauth/revoke'];
