@@ -5,6 +5,7 @@ import { toJson } from '../bridge/proxy/framing/json-bytes.ts';
 import { errorOf, INITIALIZED, notification, ownRequest, resultOf } from '../bridge/proxy/framing/message.ts';
 import type { Client, Upstream } from '../bridge/proxy/upstream.ts';
 import { version } from '../package.json';
+import type { Table } from '../system/data.ts';
 import { UserError } from '../system/errors.ts';
 import { excerpt } from '../system/messages.ts';
 
@@ -25,7 +26,10 @@ export const DOCTOR_CLIENT: Client = {
   log: undefined,
 };
 
-async function initializeAndList(upstream: Upstream, cancellation: Cancellation): Promise<string[]> {
+/** An MCP tool, as its server lists it. */
+export type McpTool = Table & { name: string };
+
+async function initializeAndList(upstream: Upstream, cancellation: Cancellation): Promise<McpTool[]> {
   const request = async <T>(method: string, params: object): Promise<T> => {
     const reply = await upstream.request(ownRequest(method, toJson(params)), cancellation);
     const result = resultOf<T>(reply);
@@ -37,24 +41,24 @@ async function initializeAndList(upstream: Upstream, cancellation: Cancellation)
   await upstream.send(notification(INITIALIZED));
   if (!capabilities?.tools) return [];
 
-  let names: string[] = [];
+  let mcpTools: McpTool[] = [];
   let cursor: string | undefined;
   for (let page = 0; page < MAX_LIST_PAGES; page++) {
     const listed = await request<{ tools?: unknown; nextCursor?: string }>('tools/list', { cursor });
     if (!Array.isArray(listed.tools)) throw new UserError('server-failed', 'Its reply to tools/list holds no list.');
-    names = names.concat(listed.tools.map((mcpTool) => String(mcpTool?.name)));
+    mcpTools = mcpTools.concat(listed.tools.map((mcpTool) => ({ ...mcpTool, name: String(mcpTool?.name) })));
     cursor = listed.nextCursor;
     if (!cursor) break;
   }
-  return names;
+  return mcpTools;
 }
 
-/** The names of the MCP tools that the server offers. `exited` is for a command, and must reject when that exits. */
-export async function listMcpTools(upstream: Upstream, seconds: number, exited?: Promise<never>): Promise<string[]> {
+/** The MCP tools that the server offers. `exited` is for a command, and must reject when that exits. */
+export async function listMcpTools(upstream: Upstream, seconds: number, exited?: Promise<never>): Promise<McpTool[]> {
   const cancellation = new Cancellation();
   const listing = initializeAndList(upstream, cancellation);
-  const names = await within(seconds * 1000, exited ? Promise.race([listing, exited]) : listing);
-  if (names) return names;
+  const mcpTools = await within(seconds * 1000, exited ? Promise.race([listing, exited]) : listing);
+  if (mcpTools) return mcpTools;
   cancellation.cancel();
   throw new UserError(
     'server-failed',

@@ -7,14 +7,16 @@ import { runCommandServer } from '../bridge/proxy/runner.ts';
 import type { Upstream } from '../bridge/proxy/upstream.ts';
 import { secondsLeft } from '../bridge/tokens/expiry.ts';
 import { openSource, type SourceRequest } from '../bridge/tokens/open-source.ts';
+import { commandOf } from '../generators/sources.ts';
 import { type RunCommand, resolveApplyTimeCommands } from '../registry/apply-time-commands.ts';
 import { secretNamesOf } from '../registry/secrets.ts';
 import { type HostedServer, isHosted, type Server } from '../registry/server.ts';
 import { reworded, toUserError, UserError } from '../system/errors.ts';
 import type { Machine } from '../system/machine.ts';
 import { readSecret } from '../system/secret-files.ts';
+import type { CommandSettings } from '../system/source-list.ts';
 import type { AccessPath } from './access-paths.ts';
-import { DOCTOR_CLIENT, listMcpTools } from './connect.ts';
+import { DOCTOR_CLIENT, listMcpTools, type McpTool } from './connect.ts';
 import { checkFilter } from './filter-check.ts';
 import { explainRefusal } from './refusal.ts';
 import { ServerOutput } from './server-output.ts';
@@ -30,6 +32,8 @@ export interface Health {
   state: 'ok' | 'warning' | 'tool-login' | 'failed' | 'off';
   /** The number of its MCP tools. */
   tools?: number;
+  /** All of its MCP tools, those that its filter hides included. */
+  offered?: McpTool[];
   milliseconds?: number;
   token?: { source: string; secondsLeft?: number };
   /** Why it failed. Never print it as JSON: it may hold the server's response, unmasked. */
@@ -63,10 +67,12 @@ async function checkAndClose(
 ): Promise<Health> {
   try {
     const offered = await listMcpTools(upstream, timeoutOf(server), exited);
-    const tools = offered.filter((name) => !server.filter || allows(server.filter, name)).length;
-    const { error, warnings } = checkFilter(server, offered);
+    const names = offered.map(({ name }) => name);
+    const tools = names.filter((name) => !server.filter || allows(server.filter, name)).length;
+    const { error, warnings } = checkFilter(server, names);
     const milliseconds = millisecondsSince(startedAt);
-    return withWarnings({ name: server.name, state: error ? 'failed' : 'ok', tools, milliseconds, error }, warnings);
+    const state = error ? 'failed' : 'ok';
+    return withWarnings({ name: server.name, state, tools, offered, milliseconds, error }, warnings);
   } finally {
     await upstream.close();
   }
@@ -80,7 +86,7 @@ function withWarnings(health: Health, warnings: readonly string[]): Health {
 
 async function examineCommand(server: Server, machine: Machine): Promise<Health> {
   const startedAt = performance.now();
-  const { command = '', args, env, cwd } = server;
+  const settings = { ...(commandOf(server) as CommandSettings), filter: undefined };
   const output = new ServerOutput();
   let onExit = (_code: number): void => {};
   const exited = new Promise<never>((_, reject) => {
@@ -91,7 +97,7 @@ async function examineCommand(server: Server, machine: Machine): Promise<Health>
   try {
     const { onStderr, onStrayOutput } = output;
     const events = { onExit, onStderr, onStrayOutput };
-    const opening = runCommandServer({ command, args, env, cwd }, DOCTOR_CLIENT, events, machine);
+    const opening = runCommandServer(settings, DOCTOR_CLIENT, events, machine);
     const upstream = await openInTime(server, opening, (opened) => opened);
     return withWarnings(await checkAndClose(server, upstream, startedAt, exited), output.warnings());
   } catch (error) {

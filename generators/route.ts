@@ -6,7 +6,7 @@ import { isAlwaysBridged, oauthFor, sourceNameFor } from '../registry/oauth.ts';
 import { withHomeInOverrides } from '../registry/overrides.ts';
 import type { ServerFields } from '../registry/schema.ts';
 import { typedSecretsOf, valuesOf } from '../registry/secrets.ts';
-import { type HostedServer, isForTool, isHosted, type Server } from '../registry/server.ts';
+import { type HostedServer, isForTool, isHosted, isLazy, type Server } from '../registry/server.ts';
 import { formatBridgeArguments, formatRunnerArguments } from '../system/bridge-arguments.ts';
 import { parseCommand, partsOfCommand } from '../system/command-line.ts';
 import { UserError } from '../system/errors.ts';
@@ -60,10 +60,13 @@ function runnerOrBridgeSpec(tool: Tool, runs: EntrySpec['runs'], words: string[]
 /** A secret that was typed into the registry would be copied into the config of a tool that gets the server natively. */
 const hasTypedSecret = (server: Server): boolean => typedSecretsOf(server).length > 0;
 
+/** No tool can start a server lazily, or log its traffic as dotmcp does. */
+const needsDotmcpInFront = (server: Server): boolean => isLazy(server) || Boolean(server.debug);
+
 function routeCommand(server: Server, tool: Tool, { paths }: RouteContext): Omit<Route, 'server'> {
   const parsed = parseCommand(server, paths.home);
   const filter = nativeFilter(tool, server.filter);
-  const native = filter && !hasTypedSecret(server) && nativeCommand(tool, parsed);
+  const native = filter && !needsDotmcpInFront(server) && !hasTypedSecret(server) && nativeCommand(tool, parsed);
   if (native) return { spec: { ...native, ...filter }, needs: {} };
 
   const words = [launcherPath(paths), ...formatRunnerArguments(server.name)];
@@ -83,7 +86,7 @@ export const plainUrlOf = memoize(({ url }: { url: string }): string | undefined
 /** Whether the registry asks for the bridge, or for something that only the bridge does. */
 export function wantsBridge(server: Server, tool: Tool): boolean {
   const { tokenBridge, retryConnectTimeouts } = oauthFor(server, tool.name);
-  return Boolean(isAlwaysBridged(server) || tokenBridge || retryConnectTimeouts);
+  return Boolean(isAlwaysBridged(server) || needsDotmcpInFront(server) || tokenBridge || retryConnectTimeouts);
 }
 
 function routeHosted(server: HostedServer, tool: Tool, { bridgeCommand }: RouteContext): Omit<Route, 'server'> {

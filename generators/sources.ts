@@ -1,10 +1,10 @@
 // The registry's command servers, and the token sources of its hosted ones, as `sources.json` holds them.
 
 import { bridgeClientOf, sourceKindOf, sourceNamesOf } from '../registry/oauth.ts';
-import { type HostedServer, isHosted, type Server } from '../registry/server.ts';
+import { type HostedServer, isHosted, isLazy, type Server } from '../registry/server.ts';
 import { sameData } from '../system/data.ts';
 import { UserError } from '../system/errors.ts';
-import type { CommandSettings, Endpoint, SourceSettings } from '../system/source-list.ts';
+import type { CommandSettings, Endpoint, ServingSettings, SourceSettings } from '../system/source-list.ts';
 import { plainUrlOf } from './route.ts';
 
 export interface DeclaredSource {
@@ -13,16 +13,22 @@ export interface DeclaredSource {
   owner: HostedServer;
 }
 
-/** Undefined for a hosted server. */
-export const commandOf = ({ command, args, env, cwd, filter }: Server): CommandSettings | undefined =>
-  command === undefined ? undefined : { command, args, env, cwd, filter };
-
-const endpointOf = ({ url, type, headers, filter }: HostedServer): Endpoint => ({
-  url,
-  type: type === 'stdio' ? undefined : type,
-  headers,
-  filter,
+const servingOf = (server: Server): ServingSettings => ({
+  filter: server.filter,
+  lazy: isLazy(server) || undefined,
+  debug: server.debug || undefined,
 });
+
+/** Undefined for a hosted server. */
+export function commandOf(server: Server): CommandSettings | undefined {
+  const { command, args, env, cwd } = server;
+  return command === undefined ? undefined : { command, args, env, cwd, ...servingOf(server) };
+}
+
+function endpointOf(server: HostedServer): Endpoint {
+  const { url, type, headers } = server;
+  return { url, type: type === 'stdio' ? undefined : type, headers, ...servingOf(server) };
+}
 
 export function sourceOf(server: HostedServer): SourceSettings {
   const kind = sourceKindOf(server);

@@ -7,7 +7,7 @@ import * as is from '../system/stored/shape.ts';
 
 const RECORD_PREFIX = '# server: ';
 
-type ScriptRecord = Omit<CommandSettings, 'filter'>;
+type ScriptRecord = Pick<CommandSettings, 'command' | 'args' | 'env' | 'cwd'>;
 
 /** The record states no version, so it counts as version 0. */
 const RECORD_FORMAT: StoredFormat<ScriptRecord> = {

@@ -94,6 +94,8 @@ function buildSchemas(toolNames: readonly string[]) {
       { ...COMMAND_ONLY, otherNames: ['environment'] },
     ),
     cwd: field(nonEmptyText, 'The folder that it starts in.', { ...COMMAND_ONLY, isPath: true }),
+    lock: field(flag, 'false keeps its npm package out of the lock.', COMMAND_ONLY),
+    install_scripts: field(flag, "Run its packages' install scripts when it is installed from the lock.", COMMAND_ONLY),
     url: field(nonEmptyText, 'The address of a hosted server.', { otherNames: ['serverUrl', 'httpUrl'] }),
     type: field(
       z.enum(['http', 'sse', 'stdio']),
@@ -127,6 +129,8 @@ function buildSchemas(toolNames: readonly string[]) {
     timeout: field(seconds, 'Seconds that a call may take.'),
     startup_timeout: field(seconds, 'Seconds that its start may take.'),
     filter: field(filterSchema, "Which of the server's MCP tools are offered. * matches any text, and deny wins."),
+    lazy: field(flag, 'Start it at the first request that needs it. By default, a locked server is lazy.'),
+    debug: field(flag, 'Log its traffic, without secrets, to ~/.local/state/dotmcp/logs/.'),
     codex_default_tools_approval_mode: field(approvalMode, "Codex's approval mode for all of its MCP tools."),
     codex_tool_approval_modes: field(
       z.record(z.string(), approvalMode, MAPPING),

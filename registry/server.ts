@@ -18,6 +18,8 @@ export type HostedServer = Server & { url: string };
 
 export const isHosted = (server: Server): server is HostedServer => server.url !== undefined;
 
+export const isLazy = (server: Server): boolean => server.lazy ?? false;
+
 export const DEFAULT_PROFILE = 'personal';
 
 /** Names with the same key are the same server: Pi confuses `a-b` with `a_b`, and macOS confuses files `A` and `a`. */

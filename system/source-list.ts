@@ -33,12 +33,19 @@ export interface OAuthClient {
   authorizeParams?: Record<string, string>;
 }
 
+/** How the runner or the bridge serves a server to a tool. */
+export interface ServingSettings {
+  filter?: McpToolFilter;
+  /** The handshake and the lists are answered from a cache, until a request needs the server. */
+  lazy?: boolean;
+  debug?: boolean;
+}
+
 /** A hosted server, as the bridge knows it. */
-export interface Endpoint {
+export interface Endpoint extends ServingSettings {
   url: string;
   type?: 'http' | 'sse';
   headers?: Record<string, string>;
-  filter?: McpToolFilter;
 }
 
 /** Where one bearer comes from, and which servers get it. */
@@ -51,12 +58,11 @@ export interface SourceSettings {
 }
 
 /** A command server, as the runner knows it. */
-export interface CommandSettings {
+export interface CommandSettings extends ServingSettings {
   command: string;
   args?: string[];
   env?: Record<string, string>;
   cwd?: string;
-  filter?: McpToolFilter;
 }
 
 /** Where `apply` found `cursor-agent` and its data, since a tool may start the bridge with almost no environment. */
@@ -75,7 +81,12 @@ export interface SourceList {
 const text = is.optional(is.string);
 const texts = is.optional(is.list(is.string));
 const textsByName = is.optional(is.record(is.string));
-const filter = is.object<McpToolFilter>({ allow: texts, deny: texts });
+const flag = is.optional(is.boolean);
+const serving = {
+  filter: is.optional(is.object<McpToolFilter>({ allow: texts, deny: texts })),
+  lazy: flag,
+  debug: flag,
+};
 
 const oauthClient = is.object<OAuthClient>({
   clientId: text,
@@ -96,7 +107,7 @@ const endpoint = is.object<Endpoint>({
   url: is.string,
   type: is.optional(is.oneOf('http', 'sse')),
   headers: textsByName,
-  filter: is.optional(filter),
+  ...serving,
 });
 
 const command = is.object<CommandSettings>({
@@ -104,7 +115,7 @@ const command = is.object<CommandSettings>({
   args: texts,
   env: textsByName,
   cwd: text,
-  filter: is.optional(filter),
+  ...serving,
 });
 
 export const SOURCE_LIST_FORMAT: StoredFormat<SourceList> = {

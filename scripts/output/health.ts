@@ -49,6 +49,7 @@ export function reportHealth(servers: readonly Health[], findings: readonly Find
     printJson({
       servers: servers.map((health) => ({
         ...health,
+        offered: undefined,
         error: undefined,
         warnings: undefined,
         problem: mask(problemOf(health)) || undefined,
