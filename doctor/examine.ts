@@ -4,6 +4,7 @@ import { within } from '../bridge/http/cancellation.ts';
 import { allows } from '../bridge/proxy/filter.ts';
 import { openHosted } from '../bridge/proxy/open-hosted.ts';
 import { runCommandServer } from '../bridge/proxy/runner.ts';
+import { ServerOutput } from '../bridge/proxy/transports/server-output.ts';
 import type { Upstream } from '../bridge/proxy/upstream.ts';
 import { secondsLeft } from '../bridge/tokens/expiry.ts';
 import { openSource, type SourceRequest } from '../bridge/tokens/open-source.ts';
@@ -19,7 +20,6 @@ import type { AccessPath } from './access-paths.ts';
 import { DOCTOR_CLIENT, listMcpTools, type McpTool } from './connect.ts';
 import { checkFilter } from './filter-check.ts';
 import { explainRefusal } from './refusal.ts';
-import { ServerOutput } from './server-output.ts';
 
 /** This is the shortest time that any of the tools gives a server to start. */
 const DEFAULT_TIMEOUT_SECONDS = 30;

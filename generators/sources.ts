@@ -16,6 +16,7 @@ export interface DeclaredSource {
 const servingOf = (server: Server): ServingSettings => ({
   filter: server.filter,
   lazy: isLazy(server) || undefined,
+  startSeconds: isLazy(server) ? server.startup_timeout : undefined,
   debug: server.debug || undefined,
 });
 

@@ -19,6 +19,8 @@ export interface Paths {
   tokens: string;
   rotation: string;
   logs: string;
+  /** The cache of lazy servers. */
+  openings: string;
   applyLock: string;
   registryLock: string;
 }
@@ -40,6 +42,7 @@ export function pathsFor(home: string): Paths {
     tokens: join(state, 'tokens'),
     rotation: join(state, 'rotation'),
     logs: join(state, 'logs'),
+    openings: join(state, 'openings'),
     applyLock: join(state, 'apply.lock'),
     registryLock: join(state, 'registry.lock'),
   };

@@ -38,6 +38,8 @@ export interface ServingSettings {
   filter?: McpToolFilter;
   /** The handshake and the lists are answered from a cache, until a request needs the server. */
   lazy?: boolean;
+  /** The `startup_timeout` of a lazy server. */
+  startSeconds?: number;
   debug?: boolean;
 }
 
@@ -85,6 +87,7 @@ const flag = is.optional(is.boolean);
 const serving = {
   filter: is.optional(is.object<McpToolFilter>({ allow: texts, deny: texts })),
   lazy: flag,
+  startSeconds: is.optional(is.number),
   debug: flag,
 };
 
@@ -156,6 +159,10 @@ export const partsOfSource = ({ endpoints, token, oauth }: SourceSettings): Valu
     oauth?.clientSecret,
     oauth?.privateKey,
   ].flatMap((value) => parseReferences(value ?? ''));
+
+/** The endpoint whose URL is spelled as that of `--url`, or the first if there is no `--url`. */
+export const endpointAsWritten = (endpoints: Endpoint[], urlFlag: string | undefined): Endpoint | undefined =>
+  urlFlag === undefined ? endpoints[0] : endpoints.find(({ url }) => url === urlFlag);
 
 export const readSourceList = (paths: Paths): SourceList =>
   readStored(SOURCE_LIST_FORMAT, paths.sourceList) ?? NO_SOURCES;

@@ -6,7 +6,7 @@ import { UserError } from '../../system/errors.ts';
 import { basicAuthorization, isHeaderName, isUnencrypted, parseHeaderFlags } from '../../system/http.ts';
 import type { Machine } from '../../system/machine.ts';
 import { parseReferences, resolveReferences } from '../../system/references.ts';
-import type { Endpoint, McpToolFilter, SourceSettings } from '../../system/source-list.ts';
+import { type Endpoint, endpointAsWritten, type McpToolFilter, type SourceSettings } from '../../system/source-list.ts';
 
 export const USER_AGENT = `dotmcp/${version}`;
 
@@ -103,7 +103,7 @@ async function matchEndpoint(
 ): Promise<EndpointMatch> {
   const urlOf = ({ url }: Endpoint): Promise<URL> => resolveUrl(url, `The url of ${name}`, machine);
   // The URLs are first compared as written, which spares running the `$(command)` in any other server's URL.
-  const asWritten = urlFlag === undefined ? endpoints[0] : endpoints.find(({ url }) => url === urlFlag);
+  const asWritten = endpointAsWritten(endpoints, urlFlag);
   if (asWritten) return { url: await urlOf(asWritten), endpoint: asWritten, isExact: true };
   if (urlFlag === undefined) {
     throw new UserError('usage', `No server is registered for ${name}. Pass --url, or add it and run dotmcp apply.`);

@@ -5,7 +5,7 @@ import { ownValue } from '../../system/data.ts';
 import { isLoopback } from '../../system/http.ts';
 import type { Machine } from '../../system/machine.ts';
 import { parseReferences } from '../../system/references.ts';
-import { partsOfSource, readSourceList, type SourceSettings } from '../../system/source-list.ts';
+import { partsOfSource, readSourceList, type SourceList, type SourceSettings } from '../../system/source-list.ts';
 import { type WantedVariables, withRecoveredVariables } from '../environment/recover.ts';
 import { type Destination, findDestination } from '../http/destination.ts';
 import { openBearers } from '../tokens/bearers.ts';
@@ -18,6 +18,8 @@ import type { Client, Upstream } from './upstream.ts';
 export interface HostedOptions extends Omit<BridgeArguments, 'command' | 'debug'> {
   /** The settings of the token source, to use in place of those that `apply` stored. */
   settings?: SourceSettings;
+  /** `sources.json`, if the caller has read it. */
+  sourceList?: SourceList;
   /** Sends the user's headers but no token, like a tool that connects without the bridge. */
   withoutTokens?: boolean;
 }
@@ -40,7 +42,7 @@ function variablesFor({ url, headers = [] }: HostedOptions, source: SourceSettin
 /** Opens a hosted server with its headers, bearers and filters. Nothing is sent until the first message. */
 export async function openHosted(options: HostedOptions, client: Client, started: Machine): Promise<OpenedHosted> {
   const { source: name, retryConnectTimeouts = false } = options;
-  const { sources, cursor } = readSourceList(started.paths);
+  const { sources, cursor } = options.sourceList ?? readSourceList(started.paths);
   const source = options.settings ?? ownValue(sources, name);
   const machine = await withRecoveredVariables(started, variablesFor(options, source));
   const destination = await findDestination(name, source, options, machine);

@@ -3,6 +3,7 @@
 //
 //   stdio/serve.ts             reads lines from the tool on stdin
 //   stdio/relay.ts             sees that each request gets exactly one reply
+//   lazy/layer.ts              answers the opening from a cache, and starts the rest when it is needed
 //   filter.ts                  hides the MCP tools that the registry denies
 //   transports/hosted.ts       picks the transport for the protocol revision (transports/command.ts for a command)
 //   recovery/session.ts        repeats the handshake if the server has lost the session
@@ -11,7 +12,7 @@
 //   ../http/exchange.ts        sends the request and reads the response
 //   reply-router.ts            matches each reply to its request
 //
-// Everything from the filter to the transport is an `Upstream`. To add a layer, write an Upstream that wraps another,
+// Everything from the lazy layer to the transport is an `Upstream`. To add a layer, write an Upstream that wraps another,
 // as filter.ts does, and put it in place in open-hosted.ts or runner.ts.
 
 import type { Cancellation } from '../http/cancellation.ts';

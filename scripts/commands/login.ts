@@ -1,4 +1,5 @@
 // `login` and `logout` of a token source, for both programs.
+import { forgetOpenings } from '../../bridge/proxy/lazy/cache.ts';
 import { ensureLogin, logOut, logOutEverywhere } from '../../bridge/tokens/commands.ts';
 import { MIN_SECONDS_LEFT, secondsLeft } from '../../bridge/tokens/expiry.ts';
 import { openByName } from '../../bridge/tokens/open-source.ts';
@@ -23,6 +24,7 @@ export async function login(
   const request = { minSecondsLeft, force, mayLogin: true };
   const before = opened.source.read()?.value;
   const { token, warning } = await ensureLogin(opened, request, { quiet, readsStdin: true });
+  if (force || (!before && !opened.source.inMemory)) forgetOpenings(machine.paths, name);
   if (!proactiveRotation && opened.target.kind === 'cursor') {
     const { seedCurrentWorkspace } = await import('../../bridge/launch/workspace-tokens.ts');
     const renewed = token.value === before ? undefined : token.value;

@@ -25,6 +25,9 @@ interface RpcError {
   message: string;
 }
 
+/** The prefix of the protocol's own keys in `_meta`. */
+export const META_PREFIX = 'io.modelcontextprotocol/';
+
 export const CANCELLED = 'notifications/cancelled';
 export const INITIALIZED = 'notifications/initialized';
 

@@ -18,7 +18,7 @@ const PARENT_CHECK_MS = 1000;
 const AFTER_SECOND_SIGNAL_MS = 300;
 
 /** Only a command server has a use for `events`. */
-type OpenUpstream = (client: Client, events: CommandEvents) => Promise<Upstream>;
+export type OpenUpstream = (client: Client, events: CommandEvents) => Promise<Upstream>;
 
 class BridgeProcess {
   private readonly relay: Relay;
@@ -52,12 +52,13 @@ class BridgeProcess {
     process.stdout.on('drain', () => this.onProgress()).on('error', () => this.shutDown('stdout closed'));
   }
 
-  async shutDown(reason: string, exitCode = 0): Promise<void> {
+  async shutDown(reason: string, exitCode = 0, details?: string): Promise<void> {
     if (this.isShuttingDown) return;
     this.isShuttingDown = true;
     this.client.log?.(`ending: ${reason}`);
     process.stdin.pause();
-    this.relay.failOpenRequests(`The bridge ended (${reason}) before the reply came, so the outcome is unknown.`);
+    const ended = `The bridge ended (${reason}) before the reply came, so the outcome is unknown.`;
+    this.relay.failOpenRequests(details ? `${ended} ${details}` : ended);
     await Promise.allSettled([this.upstream.close(), within(FLUSH_STDOUT_MS, this.client.stdout.flush())]);
     process.exit(exitCode);
   }
@@ -109,7 +110,8 @@ export async function serveStdio(sourceName: string, log: Client['log'], open: O
       bridge.shutDown(signal);
     });
   }
-  const onExit = (exitCode: number): void => void bridge?.shutDown('the server exited', exitCode);
+  const onExit = (exitCode: number, details?: string): void =>
+    void bridge?.shutDown('the server exited', exitCode, details);
   const upstream = await open(client, { onExit, terminated: termination.signal });
   bridge = new BridgeProcess(upstream, client);
   bridge.start();

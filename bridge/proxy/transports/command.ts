@@ -34,8 +34,8 @@ export interface ResolvedCommand {
 export interface CommandEvents {
   /** Aborts when this process is sent a signal to end. The server then gets SIGTERM at once. */
   terminated?: AbortSignal;
-  /** Called once the child has exited and its last messages have reached the client. */
-  onExit: (exitCode: number) => void;
+  /** Called once the child has exited and its last messages have reached the client. `details` are for open requests. */
+  onExit: (exitCode: number, details?: string) => void;
   /** Without this, the child writes straight to this process's stderr. */
   onStderr?: (text: string) => void;
   /** Gets the masked start of each line on stdout that is not JSON-RPC. Without this, the client is warned of it. */
@@ -98,11 +98,11 @@ export async function startCommand(
   const tree = new ProcessTree(child);
   // A crash or a Ctrl-C ends the server first, after which the processes that it has started cannot be traced to it.
   stdout.once('data', () => setTimeout(() => tree.update(), LIST_PROCESSES_AFTER_MS).unref());
-  if (terminated) {
-    terminated.addEventListener('abort', () => tree.kill('SIGTERM'));
-    // The process may have to exit before `close` has finished.
-    process.on('exit', () => tree.kill('SIGKILL'));
-  }
+  const terminate = (): void => tree.kill('SIGTERM');
+  const kill = (): void => tree.kill('SIGKILL');
+  terminated?.addEventListener('abort', terminate);
+  // The process may have to exit before `close` has finished.
+  if (terminated) process.on('exit', kill);
 
   const pipesClosed = once(child, 'close');
   const exited = once(child, 'exit');
@@ -119,6 +119,11 @@ export async function startCommand(
     request: (request, cancellation) =>
       router.awaitReply(request.id, ({ reply }) => cancellation.race(write(request).then(() => reply))),
     send: write,
-    close: () => endServer(child as ChildProcessWithoutNullStreams, tree, exited),
+    async close() {
+      await endServer(child as ChildProcessWithoutNullStreams, tree, exited);
+      // A lazy server that fails to wake is started again and again by one process.
+      terminated?.removeEventListener('abort', terminate);
+      process.off('exit', kill);
+    },
   };
 }

@@ -14,9 +14,7 @@ import { type MirroredArguments, mirroredArguments, mirroredHeaders } from './mi
 import { POST_HEADERS, postOneWay, routeBody, routeEvents } from './post.ts';
 
 export const STATELESS_REVISION = '2026-07-28';
-/** The prefix of the protocol's own keys in `_meta`. */
-export const META_PREFIX = 'io.modelcontextprotocol/';
-const REVISION_PATH = ['_meta', `${META_PREFIX}protocolVersion`];
+const REVISION_PATH = ['_meta', `${rpc.META_PREFIX}protocolVersion`];
 const MAX_LIST_PAGES = 1000;
 
 /** The revision that a message names in its `_meta`. Only stateless messages name one. */

@@ -12,7 +12,7 @@ import { BackOff } from '../recovery/streams.ts';
 import { ReplyRouter } from '../reply-router.ts';
 import type { Client, Upstream } from '../upstream.ts';
 import { ChangeSubscription } from './change-subscription.ts';
-import { META_PREFIX, STATELESS_REVISION, StatelessUpstream } from './stateless.ts';
+import { STATELESS_REVISION, StatelessUpstream } from './stateless.ts';
 
 /** The revisions that have sessions, newest first. */
 const SESSION_REVISIONS = ['2025-11-25', '2025-06-18', '2025-03-26', '2024-11-05'];
@@ -103,9 +103,9 @@ class Translator implements Upstream {
     // The two revisions' designs for tasks do not match, so the server is not offered them.
     const capabilities = withMembers(bytesAt(initialize.bytes, 'params', 'capabilities'), { tasks: undefined });
     this.sessionMeta = {
-      [`${META_PREFIX}protocolVersion`]: toJson(STATELESS_REVISION),
-      [`${META_PREFIX}clientInfo`]: bytesAt(initialize.bytes, 'params', 'clientInfo'),
-      [`${META_PREFIX}clientCapabilities`]: capabilities,
+      [`${rpc.META_PREFIX}protocolVersion`]: toJson(STATELESS_REVISION),
+      [`${rpc.META_PREFIX}clientInfo`]: bytesAt(initialize.bytes, 'params', 'clientInfo'),
+      [`${rpc.META_PREFIX}clientCapabilities`]: capabilities,
     };
   }
 
@@ -124,7 +124,7 @@ class Translator implements Upstream {
       case 'initialize':
         return rpc.resultReply(id, this.initializeResult(params));
       case 'logging/setLevel':
-        this.sessionMeta[`${META_PREFIX}logLevel`] = bytesAt(request.bytes, 'params', 'level');
+        this.sessionMeta[`${rpc.META_PREFIX}logLevel`] = bytesAt(request.bytes, 'params', 'level');
         return rpc.resultReply(id, {});
       case 'resources/subscribe':
         await this.changes.addResource(String(params.uri));
@@ -153,7 +153,10 @@ class Translator implements Upstream {
     return {
       protocolVersion: SESSION_REVISIONS.find((known) => known === protocolVersion) ?? SESSION_REVISIONS[0],
       capabilities: isTable(capabilities) ? capabilities : {},
-      serverInfo: valueAt(this.discovered, ['_meta', `${META_PREFIX}serverInfo`]) ?? { name: 'unnamed', version: '0' },
+      serverInfo: valueAt(this.discovered, ['_meta', `${rpc.META_PREFIX}serverInfo`]) ?? {
+        name: 'unnamed',
+        version: '0',
+      },
       instructions,
     };
   }

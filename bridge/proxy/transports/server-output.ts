@@ -1,7 +1,7 @@
 // Keeps what a command server prints besides its messages, and picks the lines that say why it failed.
 
 import { stripVTControlCharacters } from 'node:util';
-import { excerpt, mask } from '../system/messages.ts';
+import { excerpt, mask } from '../../../system/messages.ts';
 
 const KEPT_LENGTH = 256 * 1024;
 const SHOWN_LINES = 8;
