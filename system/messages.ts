@@ -74,6 +74,9 @@ export function writeMessage(text: string, { decorate, isMasked }: MessageOption
   process.stderr.write(`${decorate ? decorate(safe) : safe}\n`);
 }
 
+/** Passes on what a server wrote to its stderr, as it is. The tool would have got just that had it started the server. */
+export const relayServerStderr = (text: string): void => void process.stderr.write(text);
+
 export const isDebugging = (): boolean => thisUser().env.DOTMCP_DEBUG === '1';
 
 /** The stack of an error, followed by those of its causes. It is not masked. */

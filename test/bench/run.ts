@@ -1,5 +1,5 @@
 // Times the built programs beside their peers, and prints Markdown. Linux only.
-//   npm run bench -- [--quick] [--rounds N] [--no-peers] [apply commands logins doctor http tls runner caches large long]
+//   npm run bench -- [--quick] [--rounds N] [--no-peers] [sessions apply commands logins doctor http tls runner caches large long]
 import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -10,6 +10,7 @@ import { installPackages } from '../support/test-programs.ts';
 import { startBridgeBench } from './bridge.ts';
 import { applyBesidePeer, commandsAtScale, doctorAtOnce } from './commands.ts';
 import { loginCommands } from './logins.ts';
+import { prepareSessions, sessionStarts } from './sessions.ts';
 
 const flag = { type: 'boolean' };
 const { values, positionals } = parseArgs({
@@ -17,12 +18,15 @@ const { values, positionals } = parseArgs({
   options: { quick: flag, 'no-peers': flag, rounds: { type: 'string' }, isolated: flag },
 });
 
+const isWanted = (part) => positionals.length === 0 || positionals.includes(part);
+
 /** Runs this file again with a cleared environment and no network but loopback. */
 function isolate() {
   installPackages(import.meta.dirname);
   const again = [process.execPath, ...process.execArgv, import.meta.filename, ...process.argv.slice(2), '--isolated'];
   const [program, ...args] = offline(...again);
   const HOME = mkdtempSync(join(tmpdir(), 'dotmcp-bench-'));
+  if (isWanted('sessions')) prepareSessions(HOME);
   const { status } = spawnSync(program, args, { env: { PATH: process.env.PATH, HOME }, stdio: 'inherit' });
   rmSync(HOME, { recursive: true, force: true });
   process.exitCode = status ?? 1;
@@ -35,13 +39,13 @@ function pinToOneCore() {
 }
 
 async function runWanted(parts) {
-  for (const [name, part] of Object.entries(parts))
-    if (positionals.length === 0 || positionals.includes(name)) await part();
+  for (const [name, part] of Object.entries(parts)) if (isWanted(name)) await part();
 }
 
 async function run() {
   const roundsOr = (usual) => Number(values.rounds ?? (values.quick ? 1 : usual));
   await runWanted({
+    sessions: () => sessionStarts({ rounds: roundsOr(7) }),
     apply: () => applyBesidePeer({ rounds: roundsOr(21) }),
     commands: () => commandsAtScale({ rounds: roundsOr(11) }),
     logins: () => loginCommands({ rounds: roundsOr(21) }),

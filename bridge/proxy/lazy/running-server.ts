@@ -3,6 +3,7 @@
 
 import { valueAt } from '../../../system/data.ts';
 import { UserError } from '../../../system/errors.ts';
+import { relayServerStderr } from '../../../system/messages.ts';
 import { Cancellation, within } from '../../http/cancellation.ts';
 import { bytesAt } from '../framing/json-bytes.ts';
 import * as rpc from '../framing/message.ts';
@@ -51,7 +52,7 @@ export class RunningServer {
     const upstream = await open(this.watchedClient(), {
       ...events,
       onStderr(text) {
-        process.stderr.write(text);
+        relayServerStderr(text);
         output.onStderr(text);
       },
       onExit: (exitCode) => {
