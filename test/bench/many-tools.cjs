@@ -12,12 +12,13 @@ const RESULTS = {
     serverInfo: { name: 'many', version: '1' },
   }),
   'tools/list': () => ({ tools }),
-  'tools/call': ({ name }) => ({ isError: true, content: [{ type: 'text', text: `There is no ${name}.` }] }),
 };
 
 require('node:readline')
   .createInterface({ input: process.stdin })
   .on('line', (line) => {
     const { id, method, params } = JSON.parse(line);
-    if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, result: RESULTS[method]?.(params) ?? {} }));
+    const error = { code: -32602, message: 'The call has no name.' };
+    const reply = method === 'tools/call' ? { error } : { result: RESULTS[method]?.(params) ?? {} };
+    if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, ...reply }));
   });

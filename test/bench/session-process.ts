@@ -42,11 +42,10 @@ export async function openServer({ command, args, env }, baseEnv) {
   return Object.assign(client, { toolCount: result.tools.length });
 }
 
-/** Each server refuses this call by itself, so it opens no browser and needs no network. */
+/** Each server refuses a call with no name by itself, so it opens no browser and needs no network. */
 export async function callServer(client) {
-  const reply = await client.call('no_such_tool');
-  if (!JSON.stringify(reply).includes('no_such_tool'))
-    throw new Error(`Not the server's reply: ${JSON.stringify(reply)}`);
+  const { error } = await client.request('tools/call', {});
+  if (!error?.message.includes('name')) throw new Error(`Not the server's refusal: ${JSON.stringify(error)}`);
 }
 
 /** As when a terminal is closed. */
