@@ -8,6 +8,7 @@ import { type ServerValue, secretNameIn, valuesOf } from '../registry/secrets.ts
 import { isForTool } from '../registry/server.ts';
 import { groupBy, withoutEmpty } from '../system/data.ts';
 import { UserError } from '../system/errors.ts';
+import { authorizationIn } from '../system/http.ts';
 import { formatReferences, literalText, parseReferences } from '../system/references.ts';
 import { standInSpans } from '../system/secrets/stand-ins.ts';
 import { asPattern } from '../system/text/words.ts';
@@ -22,10 +23,8 @@ const MAX_SECRETS_IN_VALUE = 2;
 function serverIn(entry: RawEntry, context: ImportContext): ServerFields | undefined {
   try {
     const { connection, client, bridge } = parseEntry(entry, context);
-    const [, authorization] =
-      Object.entries(connection.headers ?? {}).find(([name]) => /^authorization$/i.test(name)) ?? [];
     // The registry may have as its `token` what the entry has as a header.
-    const token = bridge?.token ?? /^Bearer +(.+)/i.exec(authorization ?? '')?.[1];
+    const token = bridge?.token ?? /^Bearer +(.+)/i.exec(authorizationIn(connection.headers) ?? '')?.[1];
     return withoutEmpty({ name: entry.name, ...connection, oauth: client, token });
   } catch (error) {
     if (error instanceof UserError) return undefined;

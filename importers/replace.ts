@@ -9,6 +9,7 @@ import { SecretStore } from '../registry/secret-store.ts';
 import { secretNamesOf } from '../registry/secrets.ts';
 import type { Server } from '../registry/server.ts';
 import { mergeTables, type Table, withoutEmpty } from '../system/data.ts';
+import { authorizationIn } from '../system/http.ts';
 import type { Variables } from '../system/machine.ts';
 import type { Paths } from '../system/paths.ts';
 import { toolNamesOf } from './entry.ts';
@@ -66,7 +67,7 @@ const CREDENTIALS: Field[] = [...LOGIN_FIELDS];
 
 /** The fields of the old server that cannot stay beside those of `given`. */
 function outdatedFields(given: ServerFields, isSameOrigin: boolean): Field[] {
-  const hasBearer = given.token || Object.keys(given.headers ?? {}).some((name) => /^authorization$/i.test(name));
+  const hasBearer = given.token || authorizationIn(given.headers) !== undefined;
   const fields: (Field | Field[] | undefined | false | '')[] = [
     CONNECTION,
     // One host's credentials must never go to another.

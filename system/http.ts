@@ -6,6 +6,10 @@ export const isHeaderName = (name: string): boolean => /^[\w!#$%&'*+.^`|~-]+$/.t
 /** One word of visible ASCII, which a header can carry as it is. */
 export const isHeaderWord = (text: unknown): text is string => typeof text === 'string' && /^[!-~]+$/.test(text);
 
+/** The value of the Authorization header, in whatever case its name is written. */
+export const authorizationIn = (headers: Readonly<Record<string, string>> = {}): string | undefined =>
+  Object.entries(headers).find(([name]) => name.toLowerCase() === 'authorization')?.[1];
+
 /** The values of `--header` flags, by name; undefined if one is neither `Name: value` nor `Name=value`. */
 export function parseHeaderFlags(flags: readonly string[] = []): Record<string, string> | undefined {
   const headers: [string, string][] = [];

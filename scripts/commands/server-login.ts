@@ -8,6 +8,7 @@ import { declaresSource, sourceNamesOf } from '../../registry/oauth.ts';
 import { findServers, isHosted, isInProfile, nameKey, type Server, serversByNameKey } from '../../registry/server.ts';
 import { ownValue } from '../../system/data.ts';
 import { hasCode, reworded, UserError } from '../../system/errors.ts';
+import { authorizationIn } from '../../system/http.ts';
 import type { Machine } from '../../system/machine.ts';
 import { hasCredentialHeader } from '../../system/secrets/names.ts';
 import { readSourceList } from '../../system/source-list.ts';
@@ -49,10 +50,10 @@ function whyNotBridged(server: Server, { choice, settings }: LoadedRegistry, mac
 }
 
 function checkHasLogin(server: Server): void {
-  const { name, headers = {} } = server;
+  const { name, headers } = server;
   if (!isHosted(server))
     throw new UserError('usage', `${name} is a command, so dotmcp has no login for it. Give it its key in "env".`);
-  if (Object.keys(headers).some((header) => header.toLowerCase() === 'authorization'))
+  if (authorizationIn(headers) !== undefined)
     throw new UserError(
       'usage',
       `${name} sends its own Authorization header, so it uses no login. See ${server.location}.`,
