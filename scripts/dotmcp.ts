@@ -1,12 +1,14 @@
 // The entry point of `dotmcp`. The commands are defined in cli/, and each loads its code from commands/ when it runs.
 
-import { Command, CommanderError } from 'commander';
+import { type Argument, Command, CommanderError } from 'commander';
 import { version } from '../package.json';
 import { writeMessage } from '../system/messages.ts';
 import { defineConfigCommands } from './cli/config-commands.ts';
+import { commandNamed } from './cli/options.ts';
 import { defineRegistryCommands } from './cli/registry-commands.ts';
 import { defineSecretCommands } from './cli/secret-commands.ts';
 import { defineServerCommands, defineSetupCommands } from './cli/server-commands.ts';
+import { writeHelp } from './output/help.ts';
 import { runProgram } from './run-program.ts';
 
 const EXAMPLES = `
@@ -16,16 +18,28 @@ Examples:
   dotmcp apply     write it into every tool
   dotmcp doctor    connect to each server, as the tools would`;
 
+/** Without the `[options]` that every command has, the list of commands leaves room for what they do. */
+const subcommandTerm = (command: Command): string =>
+  [command.name(), ...command.registeredArguments.map(humanReadable)].join(' ');
+
+function humanReadable(argument: Argument): string {
+  const name = argument.name() + (argument.variadic ? '...' : '');
+  return argument.required ? `<${name}>` : `[${name}]`;
+}
+
 runProgram('dotmcp', async (args, machine) => {
   const program = new Command('dotmcp')
     .description('One MCP server registry for every AI coding tool, and one login that they all share.')
     .version(version)
     .enablePositionalOptions()
-    .configureHelp({ minWidthToWrap: 16 })
+    // Commander would wrap piped help too, and would leave the usage and the examples too wide, so `writeHelp` does it.
+    .configureHelp({ helpWidth: Number.POSITIVE_INFINITY, subcommandTerm })
     .showHelpAfterError('Add --help for usage and examples.')
     .addHelpText('after', EXAMPLES)
-    // The value of an unknown option is left out, since it may be a secret that was meant for a server.
     .configureOutput({
+      writeOut: (text) => writeHelp(text, process.stdout),
+      writeErr: (text) => writeHelp(text, process.stderr),
+      // The value of an unknown option is left out, since it may be a secret that was meant for a server.
       outputError: (text) => writeMessage(text.replace(/(unknown option '[^=]*)=.*'/s, "$1'").trimEnd()),
     })
     .exitOverride();
@@ -38,7 +52,7 @@ runProgram('dotmcp', async (args, machine) => {
     defineSetupCommands,
   ];
   for (const defineGroup of groups) {
-    if (!program.commands.some((command) => command.name() === args[0])) defineGroup(program, machine);
+    if (!commandNamed(program, args[0])) defineGroup(program, machine);
   }
   try {
     await program.parseAsync(args, { from: 'user' });

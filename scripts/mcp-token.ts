@@ -96,7 +96,7 @@ function checkOptions(given: string[], command: string[] | undefined): void {
 runProgram(',mcp-token', async (words, machine) => {
   const { args, command } = splitAtCommand(words);
   const { values, positionals } = parse(args);
-  if (values.help) return void process.stdout.write(HELP);
+  if (values.help) return (await import('./output/help.ts')).writeHelp(HELP, process.stdout);
   if (values.version) return void process.stdout.write(`${version}\n`);
   if (values['run-command'] !== undefined) {
     const { runInLoginShell } = await import('../system/os/login-shell.ts');

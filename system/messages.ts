@@ -6,6 +6,7 @@ import { thisUser } from './machine.ts';
 import { abbreviateHome } from './paths.ts';
 import { findSecretsToMask, maskSpans } from './secrets/find.ts';
 import { isPlainWord } from './secrets/shapes.ts';
+import { wrapLines } from './text/wrap.ts';
 
 /** Control and invisible characters. A tab, a BOM and the two joiners are left alone, since ordinary text has them. */
 const UNPRINTABLE = /(?![\t\ufeff]|\u200c|\u200d)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
@@ -62,16 +63,18 @@ const printableLines = (text: string): string => text.split(/\r?\n/).map(printab
 export const safeText = (text: string): string => printableLines(mask(text));
 
 export interface MessageOptions {
-  /** Adds colour or wraps lines, once the text is safe. */
+  /** Adds colour once the text is safe, and fits it to the terminal in place of `writeMessage`. */
   decorate?: (text: string) => string;
   /** For text that its writer has masked already, and that holds a login URL, whose random parts look like secrets. */
   isMasked?: boolean;
 }
 
-/** Writes one message and a line break to stderr. */
-export function writeMessage(text: string, { decorate, isMasked }: MessageOptions = {}): void {
+const fitted = (text: string): string => wrapLines(text, process.stderr.columns || Number.POSITIVE_INFINITY).join('\n');
+
+/** Writes one message and a line break to stderr. On a terminal, long lines are broken at spaces. */
+export function writeMessage(text: string, { decorate = fitted, isMasked }: MessageOptions = {}): void {
   const safe = isMasked ? printableLines(text) : safeText(text);
-  process.stderr.write(`${decorate ? decorate(safe) : safe}\n`);
+  process.stderr.write(`${decorate(safe)}\n`);
 }
 
 /** Passes on what a server wrote to its stderr, as it is. The tool would have got just that had it started the server. */

@@ -20,3 +20,7 @@ export const define = (parent: Command, usage: string, summary: string, examples
     .command(usage)
     .description(summary)
     .addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`);
+
+/** The subcommand with this name or alias. */
+export const commandNamed = (parent: Command, word = ''): Command | undefined =>
+  parent.commands.find((command) => command.name() === word || command.aliases().includes(word));

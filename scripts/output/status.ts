@@ -35,7 +35,7 @@ export function sayNextSteps(steps: readonly NextStep[]): void {
   writeMessage('\nNext:');
   for (const [command, purpose] of steps) {
     const gap = fitsOneLine ? ' '.repeat(width - command.length + 3) : '\n    ';
-    writeMessage(command, { decorate: (text) => `  ${paint('bold', text)}${gap}${purpose}` });
+    writeMessage(command, { decorate: (text) => `  ${paint('bold', text)}${gap}${wrapped(purpose, 4, 'stderr')}` });
   }
 }
 
@@ -49,10 +49,11 @@ export function stepsAfterImport(registries: readonly string[] = []): NextStep[]
   ];
 }
 
-/** Shows a spinner while `work` runs, on a terminal only. */
+/** Shows a spinner while `work` runs, on a terminal only. It leaves Ctrl-C to a caller that listens for it. */
 export async function withSpinner<T>(text: string, work: () => Promise<T>): Promise<T> {
   if (!terminalOf('stderr')) return work();
-  const spinner = (await import('yocto-spinner')).default({ text }).start();
+  const handleSignals = process.listenerCount('SIGINT') === 0;
+  const spinner = (await import('yocto-spinner')).default({ text, handleSignals }).start();
   try {
     return await work();
   } finally {

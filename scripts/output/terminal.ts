@@ -4,12 +4,12 @@ import { fstatSync, writeSync } from 'node:fs';
 import { styleText } from 'node:util';
 import { systemCodeOf } from '../../system/errors.ts';
 import { maskField, printable } from '../../system/messages.ts';
+import { wrapLines } from '../../system/text/wrap.ts';
 
 export type Colour = 'green' | 'yellow' | 'red' | 'cyan' | 'dim' | 'bold';
 export type StreamName = 'stdout' | 'stderr';
 
 const DESCRIPTORS = { stdout: 1, stderr: 2 };
-const MIN_WIDTH = 20;
 
 /** The stream, if it is a terminal. `fstat` comes first, since setting up a stream for a pipe takes milliseconds. */
 export const terminalOf = (name: StreamName): NodeJS.WriteStream | undefined =>
@@ -31,10 +31,15 @@ export const painterFor = (name: StreamName): Painter =>
 
 /** `text` broken at spaces to fit the terminal, for a line whose first `indent` columns are taken. */
 export function wrapped(text: string, indent: number, name: StreamName = 'stdout'): string {
-  const width = Math.max(widthOf(name) - indent, MIN_WIDTH);
-  const fit = (line: string): string[] => line.match(new RegExp(`\\S.{0,${width - 1}}(?= |$)|\\S+`, 'g')) ?? [];
-  const lines = text.split('\n').flatMap((line) => (Number.isFinite(width) ? fit(line) : line));
-  return lines.join(`\n${' '.repeat(indent)}`);
+  const width = widthOf(name);
+  const placed = (line: string, index: number): string => {
+    // A long path or URL is moved to the left, if that makes it fit.
+    const column = line.length > width ? indent : Math.min(indent, width - line.length);
+    return index === 0 && column === indent ? line : `\n${' '.repeat(column)}${line}`;
+  };
+  return wrapLines(text, width - indent)
+    .map(placed)
+    .join('');
 }
 
 /** Writes all of `text` to stdout or throws, so that a result that a full disk cut short is never taken for a whole one. */
