@@ -2,10 +2,13 @@
 
 import { sourceOf, sourcesOf } from '../generators/sources.ts';
 import { isSwitchedOff } from '../generators/target.ts';
-import { type Intent, userTargets } from '../injectors/intent.ts';
+import type { Tool } from '../generators/tool.ts';
+import { type Intent, intentFor, type LoadedRegistry, userTargets } from '../injectors/intent.ts';
+import type { RunCommand } from '../registry/apply-time-commands.ts';
 import { declaresSource, sourceNamesOf } from '../registry/oauth.ts';
-import type { HostedServer, Server } from '../registry/server.ts';
+import { type HostedServer, isHosted, type Server } from '../registry/server.ts';
 import { groupBy } from '../system/data.ts';
+import type { Machine } from '../system/machine.ts';
 import type { SourceSettings } from '../system/source-list.ts';
 
 export interface AccessPath {
@@ -51,4 +54,25 @@ export function accessPathsTo(servers: readonly Server[], intent: Intent | undef
       path(source, false, bySource.size > 1 ? group.map(({ tool }) => tool) : undefined),
     );
   });
+}
+
+/**
+ * One path to a server, even to one that is off: through the bridge if any tool takes that, since only the bridge has a
+ * login. It runs no command of a server that has nothing to do with this one.
+ */
+export async function bestPathTo(
+  server: Server,
+  loaded: LoadedRegistry,
+  tools: readonly Tool[],
+  runCommand: RunCommand,
+  machine: Machine,
+): Promise<AccessPath> {
+  const names = sourceNamesOf(server);
+  const sharesSource = (other: Server): boolean => sourceNamesOf(other).some((name) => names.includes(name));
+  const intent = isHosted(server)
+    ? await intentFor({ ...loaded, servers: loaded.servers.filter(sharesSource) }, tools, machine, { runCommand })
+    : undefined;
+  const paths = accessPathsTo([server], intent);
+  const path = paths.find(({ sourceName }) => sourceName !== undefined) ?? (paths[0] as AccessPath);
+  return { ...path, isOff: false, reachedBy: undefined };
 }

@@ -27,6 +27,8 @@ export class ServerOutput {
     this.onStderr(`On stdout: ${line}\n`);
   };
 
+  readonly onLog = (line: string): void => this.onStderr(`${line}\n`);
+
   /** For a server that works. The rule is in https://modelcontextprotocol.io/specification/draft/basic/transports/stdio. */
   warnings(): string[] {
     if (this.firstStrayLine === undefined) return [];
@@ -36,9 +38,19 @@ export class ServerOutput {
     ];
   }
 
+  private maskedText(): string {
+    return mask(stripVTControlCharacters(this.text));
+  }
+
+  /** All that was kept, masked. */
+  allLines(): string[] {
+    const text = this.maskedText().trimEnd();
+    return text ? text.split(/\r\n?|\n/).map((line) => `| ${line}`) : [];
+  }
+
   /** The last lines, masked. They are preceded by the first earlier line that names an error. */
   quotedLines(): string[] {
-    const lines = mask(stripVTControlCharacters(this.text))
+    const lines = this.maskedText()
       .split(/[\r\n]+/)
       .filter((line) => !STACK_LINE.test(line.slice(0, SHOWN_LINE_LENGTH).replace(/\s+/g, ' ')));
     const last = lines.slice(-SHOWN_LINES);
