@@ -9,12 +9,22 @@ import { secretUses } from '../../registry/secrets.ts';
 import { knownProfiles } from '../../registry/server.ts';
 import type { Machine } from '../../system/machine.ts';
 import { excerpt } from '../../system/messages.ts';
+import { commandNamed } from '../cli/options.ts';
 import { print } from '../output/terminal.ts';
 
 type Suggest = (value: string, description: string) => void;
 
 /** Tells the shell's script to complete file names. */
 const COMPLETE_FILES = ':0';
+const PATH_OPTIONS = ['--registry', '--live', '--cwd', '--root', '--save'];
+/** The arguments and options that take what another name stands for, as `rename <old>` takes a server. */
+const SAME_AS: Record<string, string> = {
+  old: 'server',
+  take: 'server',
+  in: 'tools',
+  'only-tools': 'tools',
+  'exclude-tools': 'tools',
+};
 const MAX_DESCRIPTION = 200;
 
 /** Replaces the library's script for bash, which needs the bash-completion package and `eval`s the half-typed line. */
@@ -33,11 +43,11 @@ export const completions = (shell: string): void =>
 
 /** Answers the shell's script. `words` are those after `dotmcp`, the last being the one at the cursor. */
 export async function complete(program: Command, words: string[], machine: Machine): Promise<void> {
-  if (['--registry', '--live', '--cwd'].includes(words.at(-2) ?? '')) return print(COMPLETE_FILES);
+  if (PATH_OPTIONS.includes(words.at(-2) ?? '')) return print(COMPLETE_FILES);
   const registry = words.filter((_, at) => words[at - 1] === '--registry');
   // A registry that is missing or broken leaves the other completions working.
   const { servers } = await loadRegistry({ registry }, machine).catch(() => ({ servers: [] }));
-  const listed = /^(?:--tools=)?(.*,)/.exec(words.at(-1) ?? '')?.[1] ?? '';
+  const listed = /^(?:--[\w-]+=)?(.*,)/.exec(words.at(-1) ?? '')?.[1] ?? '';
   const suggesters: Record<string, (suggest: Suggest) => void> = {
     server: (suggest) =>
       servers.map(({ name, description = '' }) => suggest(name, excerpt(description, MAX_DESCRIPTION))),
@@ -52,8 +62,11 @@ export async function complete(program: Command, words: string[], machine: Machi
   const completer = completerOf(mirror);
   completer.commands.delete('complete');
   for (const command of completer.commands.values()) {
-    for (const [name, argument] of command.arguments) argument.handler ??= suggesters[name.replace(/s$/, '')];
-    for (const [name, option] of command.options) option.handler = suggesters[name] ?? option.handler;
+    for (const [name, argument] of command.arguments)
+      argument.handler ??= suggesters[SAME_AS[name] ?? name.replace(/s$/, '')];
+    for (const [name, option] of command.options) option.handler = suggesters[SAME_AS[name] ?? name] ?? option.handler;
   }
-  completer.parse(words);
+  // The adapter knows no aliases.
+  const [first = '', ...rest] = words;
+  completer.parse(rest.length > 0 ? [commandNamed(program, first)?.name() ?? first, ...rest] : words);
 }

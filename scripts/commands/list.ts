@@ -1,83 +1,95 @@
-// `list`: which tool gets which server, and how. It runs none of the registry's commands, and reads no tool's config.
+// `list`: what each server runs, and which tool gets it how. It runs none of the registry's commands.
 
-import { chooseTools } from '../../generators/index.ts';
-import type { EntryNeeds } from '../../generators/route.ts';
 import type { Target } from '../../generators/target.ts';
-import { isSwitchedOff } from '../../generators/target.ts';
-import { intentFor, loadFiles, type SelectionOptions, userTargets } from '../../injectors/intent.ts';
-import { claimOn, readLedger } from '../../injectors/ledger.ts';
-import { type RunCommand, runsCommandsAtApply } from '../../registry/apply-time-commands.ts';
+import { surveyTools } from '../../importers/survey.ts';
+import { loadFiles, type SelectionOptions } from '../../injectors/intent.ts';
 import { keyNamesOf, valuesInPatch } from '../../registry/local/patch.ts';
 import { localItemFor, type RegistryFiles } from '../../registry/local/read.ts';
-import { isForTool, isHosted, isInProfile, type Server } from '../../registry/server.ts';
+import { isHosted, isInProfile, nameKey, type Server, serversByNameKey } from '../../registry/server.ts';
+import { groupBy } from '../../system/data.ts';
+import { hasCode } from '../../system/errors.ts';
 import type { Machine } from '../../system/machine.ts';
-import { displayPath, errorText } from '../../system/messages.ts';
-import type { Paths } from '../../system/paths.ts';
-import { NO_TOOL_FOUND, say } from '../output/status.ts';
-import { type Cell, cellText, fitsTerminal, heading, table } from '../output/table.ts';
-import { type Colour, print, printJson } from '../output/terminal.ts';
+import { displayPath, errorText, printable } from '../../system/messages.ts';
+import { whatItRuns } from '../output/server-text.ts';
+import { NO_TOOL_FOUND, say, sayStatus } from '../output/status.ts';
+import { type Cell, cellText, fitsTerminal, heading, roomForColumn, shortened, table } from '../output/table.ts';
+import { print, printJson, widthOf } from '../output/terminal.ts';
+import {
+  loadStates,
+  type ServerState,
+  STATE_COLOURS,
+  type StateInTool,
+  traitNamesOf,
+  traitsOf,
+} from './server-states.ts';
 
-type ServerState = 'native' | 'runner' | 'bridged' | 'off' | 'absent';
+/** With less room for what a server runs, the tools get no column each. */
+const MIN_RUNS_WIDTH = 24;
+/** A longer list of tools or of entries is shown as a count. */
+const MAX_NAMES = 6;
 
 interface ListedServer {
-  name: string;
-  kind: 'command' | 'hosted';
-  inProfile: boolean;
+  server: Server;
   /** What the local file does to it, if anything. */
-  local?: 'added' | 'changed';
-  tools: Record<string, ServerState>;
+  local: 'added' | 'changed' | undefined;
+  runs: string;
+  states: StateInTool[];
 }
 
-const COLOURS: Record<ServerState, Colour> = {
-  native: 'green',
-  runner: 'cyan',
-  bridged: 'cyan',
-  off: 'yellow',
-  absent: 'dim',
-};
-
-/** Stands in for a command's output. It must pass for a URL, and differ from one command to the next. */
-const placeholderOutput: RunCommand = async (command) => `https://unresolved.invalid/${encodeURIComponent(command)}`;
-
-const stateFor = ({ source, runner }: EntryNeeds): ServerState => (source ? 'bridged' : runner ? 'runner' : 'native');
-
-/**
- * The state of each of the target's entries. A server whose URL comes from a command is bridged if that URL holds a
- * key. Only an apply sees the URL, so for such a server the ledger has the answer.
- */
-function statesByServer({ tool, routes }: Target, servers: readonly Server[], paths: Paths): Map<string, ServerState> {
-  const unresolved = new Set(servers.filter(runsCommandsAtApply).map(({ name }) => name));
-  const records = unresolved.size > 0 ? Object.values(readLedger(paths).files) : [];
-  const record = records.find((each) => each.tool === tool.name);
-  return new Map(
-    routes.map((route) => {
-      const { name } = route.server;
-      const claim = unresolved.has(name) ? claimOn(record, name) : undefined;
-      return [name, isSwitchedOff(tool, route) ? 'off' : stateFor(claim?.source ? claim : route.needs)];
-    }),
-  );
+/** An entry in a tool's config that dotmcp did not write, and that the registry has no server for. */
+interface UnimportedEntry {
+  name: string;
+  tools: string[];
 }
 
-function listServers(files: RegistryFiles, profile: string, targets: readonly Target[], paths: Paths): ListedServer[] {
-  const { servers } = files.registry;
-  const columns = targets.map((target) => ({
-    tool: target.tool.name,
-    entries: statesByServer(target, servers, paths),
-  }));
-  return servers.map((server) => {
-    const { name } = server;
-    const inProfile = isInProfile(server, profile);
-    // A tool with no off switch gets no entry for a disabled server.
-    const withoutEntry = (tool: string): ServerState =>
-      server.enabled === false && inProfile && isForTool(server, tool) ? 'off' : 'absent';
-    const states = columns.map(({ tool, entries }) => [tool, entries.get(name) ?? withoutEntry(tool)]);
-    const item = localItemFor(files, name);
-    const local = item && (item.shared ? 'changed' : 'added');
-    return { name, kind: isHosted(server) ? 'hosted' : 'command', inProfile, local, tools: Object.fromEntries(states) };
+function labelOf({ server, local }: ListedServer): string {
+  const traits = [...(local ? ['local'] : []), ...traitNamesOf(server)];
+  return traits.length > 0 ? `${server.name} (${traits.join(', ')})` : server.name;
+}
+
+/** The tools of each state. The commonest state comes first, with a count in place of a long list. */
+function toolsByState({ states }: ListedServer): [state: ServerState, tools: string][] {
+  const groups = [...groupBy(states, ({ state }) => state)].sort(([, a], [, b]) => b.length - a.length);
+  return groups.map(([state, group], index) => {
+    if (index > 0 || group.length <= MAX_NAMES) return [state, group.map(({ target }) => target.tool.name).join(', ')];
+    return [state, `${groups.length === 1 ? 'all ' : ''}${group.length} tools`];
   });
 }
 
-const labelOf = ({ name, local }: ListedServer): string => (local ? `${name} (local)` : name);
+/** For a terminal that is too narrow for a column per tool. */
+function groupedByState(listed: ListedServer): string {
+  const label = labelOf(listed);
+  const runs = shortened(printable(listed.runs), widthOf('stdout') - label.length - 2);
+  const lines = toolsByState(listed).map(([state, tools]) => {
+    const title = `  ${state.padEnd(9)}`;
+    return cellText([title, STATE_COLOURS[state]]) + cellText(tools, title.length);
+  });
+  return [`${cellText([label, 'bold'])}  ${runs}`, ...lines].join('\n');
+}
+
+function listText(servers: readonly ListedServer[], targets: readonly Target[]): string {
+  const titles = heading('server', ...targets.map(({ tool }) => tool.name));
+  const cellsOf = (each: ListedServer): Cell[] => [
+    labelOf(each),
+    ...each.states.map(({ state }): Cell => [state, STATE_COLOURS[state]]),
+  ];
+  const room = roomForColumn([titles, ...servers.map(cellsOf)]);
+  const rows = [
+    [...titles, ...heading('runs')],
+    ...servers.map((each) => [...cellsOf(each), shortened(printable(each.runs), Math.max(room, MIN_RUNS_WIDTH))]),
+  ];
+  return fitsTerminal(rows) ? table(rows) : servers.map(groupedByState).join('\n');
+}
+
+const asJson = ({ server, local, runs, states }: ListedServer, profile: string): object => ({
+  name: server.name,
+  kind: isHosted(server) ? 'hosted' : 'command',
+  runs,
+  inProfile: isInProfile(server, profile),
+  local,
+  ...traitsOf(server),
+  tools: Object.fromEntries(states.map(({ target, state }) => [target.tool.name, state])),
+});
 
 function localFileNote({ local }: RegistryFiles): string[] {
   if (local.text === undefined) return [];
@@ -88,40 +100,52 @@ function localFileNote({ local }: RegistryFiles): string[] {
   return [`${displayPath(local.path)} ${effects.join('; ') || 'is read too, and changes no server'}.`];
 }
 
-/** For a terminal that is too narrow for a column per tool. */
-function groupedByState(server: ListedServer): string {
-  const { tools } = server;
-  const lines = (Object.keys(COLOURS) as ServerState[]).flatMap((state) => {
-    const names = Object.keys(tools).filter((tool) => tools[tool] === state);
-    const label = `  ${state.padEnd(9)}`;
-    return names.length > 0 ? [cellText([label, COLOURS[state]]) + cellText(names.join(', '), label.length)] : [];
-  });
-  return [cellText([labelOf(server), 'bold']), ...lines].join('\n');
+function findUnimported(servers: readonly Server[], targets: readonly Target[], machine: Machine): UnimportedEntry[] {
+  const known = serversByNameKey(servers);
+  try {
+    const entries = surveyTools(machine).entries.filter(
+      ({ name, tool, isOurs }) => !isOurs && !known.has(nameKey(name)) && targets.some((each) => each.tool === tool),
+    );
+    const byName = groupBy(entries, ({ name }) => name);
+    return [...byName].map(([name, group]) => ({ name, tools: group.map(({ tool }) => tool.name) }));
+  } catch (error) {
+    // The list is true without this, and `apply` and `doctor` report the file.
+    if (hasCode(error, 'damaged-state', 'newer-state', 'unreadable-file')) return [];
+    throw error;
+  }
+}
+
+function unimportedNote(entries: readonly UnimportedEntry[]): string[] {
+  if (entries.length === 0) return [];
+  const named = entries.slice(0, MAX_NAMES).map(({ name, tools }) => `${printable(name)} (in ${tools.join(', ')})`);
+  const more = entries.length > MAX_NAMES ? ` and ${entries.length - MAX_NAMES} more` : '';
+  return [
+    `Not in the registry: ${named.join(', ')}${more}. \`dotmcp import\` adds ${entries.length === 1 ? 'it' : 'them'}.`,
+  ];
 }
 
 export async function list(options: SelectionOptions & { json?: boolean }, machine: Machine): Promise<void> {
   const { files, loaded } = await loadFiles(options, machine);
   const { profile, registries } = loaded.choice;
-  const tools = chooseTools(options.tools, loaded.settings, machine);
-  const targets = userTargets(await intentFor(loaded, tools, machine, { runCommand: placeholderOutput }));
-  const servers = listServers(files, profile, targets, machine.paths);
-  const localFile = files.local.text === undefined ? undefined : files.local.path;
+  const { targets, statesOf } = await loadStates(loaded, options, machine);
+  const servers = loaded.servers.map((server): ListedServer => {
+    const item = localItemFor(files, server.name);
+    const local = item && (item.shared ? 'changed' : 'added');
+    return { server, local, runs: whatItRuns(server, machine.env), states: statesOf(server) };
+  });
+  const unimported = findUnimported(loaded.servers, targets, machine);
 
-  const rows = [
-    heading('server', ...tools.map(({ name }) => name)),
-    ...servers.map((each): Cell[] => [
-      labelOf(each),
-      ...Object.values(each.tools).map((state): Cell => [state, COLOURS[state]]),
-    ]),
-  ];
-  if (options.json) printJson({ profile, registries, localFile, servers });
-  else if (servers.length > 0) print(fitsTerminal(rows) ? table(rows) : servers.map(groupedByState).join('\n'));
-
-  const notInProfile = servers.filter(({ inProfile }) => !inProfile).length;
+  if (options.json) {
+    const localFile = files.local.text === undefined ? undefined : files.local.path;
+    printJson({ profile, registries, localFile, servers: servers.map((each) => asJson(each, profile)), unimported });
+  } else {
+    sayStatus(`Registry ${registries.map(displayPath).join(' and ')}, profile ${profile}`);
+    if (servers.length > 0) print(listText(servers, targets));
+    const leftOut = loaded.servers.filter((server) => !isInProfile(server, profile)).length;
+    if (leftOut > 0) say('note', [`The profile is ${profile}, which leaves out ${leftOut} of these. Try --profile.`]);
+    say('note', [...localFileNote(files), ...unimportedNote(unimported)]);
+  }
   if (servers.length === 0) say('note', ['The registry has no servers. Add one with `dotmcp add`.']);
-  if (tools.length === 0) say('note', [NO_TOOL_FOUND]);
-  if (notInProfile > 0 && !options.json)
-    say('note', [`The profile is ${profile}, which leaves out ${notInProfile} of these. Try --profile.`]);
-  if (!options.json) say('note', localFileNote(files));
+  if (targets.length === 0) say('note', [NO_TOOL_FOUND]);
   say('warning', [...loaded.warnings, ...targets.flatMap(({ error }) => (error ? errorText(error) : []))]);
 }

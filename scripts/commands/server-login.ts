@@ -4,16 +4,31 @@
 import { chooseTools } from '../../generators/index.ts';
 import { getsEntry, route } from '../../generators/route.ts';
 import { type LoadedRegistry, loadRegistry } from '../../injectors/intent.ts';
-import { declaresSource, sourceNamesOf } from '../../registry/oauth.ts';
-import { findServers, isHosted, isInProfile, nameKey, type Server, serversByNameKey } from '../../registry/server.ts';
+import { declaresSource, isAlwaysBridged, sourceKindOf, sourceNamesOf } from '../../registry/oauth.ts';
+import {
+  findServers,
+  type HostedServer,
+  isHosted,
+  isInProfile,
+  nameKey,
+  type Server,
+  serversByNameKey,
+} from '../../registry/server.ts';
 import { ownValue } from '../../system/data.ts';
 import { hasCode, reworded, UserError } from '../../system/errors.ts';
 import { authorizationIn } from '../../system/http.ts';
 import type { Machine } from '../../system/machine.ts';
-import { hasCredentialHeader } from '../../system/secrets/names.ts';
 import { readSourceList } from '../../system/source-list.ts';
 import { say } from '../output/status.ts';
+import { canAsk } from '../output/terminal.ts';
 import { type LoginOptions, login, logout } from './login.ts';
+import { signsInWithKey } from './login-status.ts';
+
+export interface ServerLoginOptions extends LoginOptions {
+  /** Bridge a server that is not bridged, without asking. */
+  share?: boolean;
+  local?: boolean;
+}
 
 /** A login that `apply` has set up must work even if the registry has since been moved or broken. */
 const registryIfReadable = (machine: Machine): Promise<LoadedRegistry | UserError> =>
@@ -31,25 +46,45 @@ function storedSourceFor(name: string, server: Server | undefined, { paths }: Ma
   return [name, ...(server ? sourceNamesOf(server) : [])].find((each) => ownValue(sources, each));
 }
 
-/** Why `apply` has stored no token source for this server, and the cure. */
-function whyNotBridged(server: Server, { choice, settings }: LoadedRegistry, machine: Machine): string {
-  const { name, location } = server;
+/** For each tool that gets the server, the token source that it uses, or undefined if it connects by itself. */
+const sourcesInTools = (server: Server, { settings }: LoadedRegistry, machine: Machine): (string | undefined)[] =>
+  chooseTools(undefined, settings, machine)
+    .filter((tool) => getsEntry(tool, server))
+    .map((tool) => route(server, tool, { ...machine, bridgeCommand: ',mcp-token' }).needs.source);
+
+/** Why `apply` has stored no token source for this server, and the cure. Undefined if it is simply not bridged. */
+function whyNotApplied(server: Server, registry: LoadedRegistry, machine: Machine): string | undefined {
+  const { choice } = registry;
+  const { name } = server;
   if (server.enabled === false) return `${name} is disabled. Run \`dotmcp enable ${name}\` first.`;
   if (!isInProfile(server, choice.profile))
     return `${name} is not in the profile ${choice.profile}. Run \`dotmcp apply\` with one of its profiles first.`;
-  const tools = chooseTools(undefined, settings, machine).filter((tool) => getsEntry(tool, server));
-  if (tools.length === 0)
+  const sources = sourcesInTools(server, registry, machine);
+  if (sources.length === 0)
     return `No tool here gets ${name}. Run \`dotmcp apply --tools TOOL\` first, or name yours under "dotmcp.tools".`;
-  const context = { ...machine, bridgeCommand: ',mcp-token' };
-  if (declaresSource(server) || tools.some((tool) => route(server, tool, context).needs.source))
-    return `${name} is not applied yet. Run \`dotmcp apply\` first.`;
-  return (
-    `${name} is not bridged, so each tool logs in to it by itself. For one login that they all share, ` +
-    `add "bridge: true" at ${location} and run \`dotmcp apply\`.`
-  );
+  const isBridged = declaresSource(server) || sources.some(Boolean);
+  return isBridged ? `${name} is not applied yet. Run \`dotmcp apply\` first.` : undefined;
 }
 
-function checkHasLogin(server: Server): void {
+/** A `bridge: false`, a `tokenBridge` or a key says that the user has chosen how each tool signs in. */
+const mayOffer = (server: Server): boolean =>
+  server.bridge !== false && !declaresSource(server) && sourceKindOf(server) === 'oauth' && !signsInWithKey(server);
+
+/** Shares one login, if the user agrees. Returns whether it did. */
+async function shareIfWanted(server: HostedServer, options: ServerLoginOptions, machine: Machine): Promise<boolean> {
+  const mayAsk = canAsk() && !options.quiet;
+  if (!options.share && !mayAsk) return false;
+  const { askToShare, shareLogin } = await import('./share-login.ts');
+  if (!options.share && !(await askToShare(server.name))) return false;
+  await shareLogin(server, options, machine);
+  return true;
+}
+
+const notBridged = ({ name, location }: Server): string =>
+  `${name} is not bridged, so each tool logs in to it by itself. For one login that they all share, run ` +
+  `\`dotmcp login ${name} --share\`, or add "bridge: true" at ${location} and apply.`;
+
+function checkHasLogin(server: Server): asserts server is HostedServer {
   const { name, headers } = server;
   if (!isHosted(server))
     throw new UserError('usage', `${name} is a command, so dotmcp has no login for it. Give it its key in "env".`);
@@ -60,17 +95,13 @@ function checkHasLogin(server: Server): void {
     );
 }
 
-/** Such a server is bridged to keep its key out of the tools' configs, and not for a login. */
-const signsInWithKey = (server: Server): boolean =>
-  hasCredentialHeader(server.headers) && !declaresSource(server) && !server.oauth && !server.oauth_by_tool;
-
 function warnIfUrlChanged({ name, url = '' }: Server, source: string, { paths }: Machine): void {
   const endpoints = readSourceList(paths).sources[source]?.endpoints ?? [];
   if (url.startsWith('$(') || endpoints.some((endpoint) => endpoint.url === url)) return;
   say('warning', [`The url of ${name} has changed, and this login is for the old one. Run \`dotmcp apply\`.`]);
 }
 
-export async function loginToServer(name: string, options: LoginOptions, machine: Machine): Promise<void> {
+export async function loginToServer(name: string, options: ServerLoginOptions, machine: Machine): Promise<void> {
   if (options.url !== undefined) return login(name, options, machine);
   const registry = await registryIfReadable(machine);
   const server = serverIn(registry, name);
@@ -79,10 +110,17 @@ export async function loginToServer(name: string, options: LoginOptions, machine
   const isOwnSource = server && (source === undefined || (isHosted(server) && sourceNamesOf(server).includes(source)));
   if (isOwnSource && !(registry instanceof UserError)) {
     checkHasLogin(server);
-    if (source) warnIfUrlChanged(server, source, machine);
     // Cursor's login is found in Cursor's own files, so it needs no stored source.
-    else if (server.token_source !== 'cursor')
-      throw new UserError('unknown-server', whyNotBridged(server, registry, machine));
+    const needsSource = !source && server.token_source !== 'cursor';
+    const obstacle = needsSource && whyNotApplied(server, registry, machine);
+    if (obstacle) throw new UserError('unknown-server', obstacle);
+    // One tool that cannot reach the server by itself gives it a source, while the others still log in themselves.
+    const isShareable =
+      (options.share ? !isAlwaysBridged(server) : mayOffer(server)) &&
+      (needsSource || sourcesInTools(server, registry, machine).includes(undefined));
+    if (isShareable && (await shareIfWanted(server, options, machine))) return;
+    if (needsSource) throw new UserError('unknown-server', notBridged(server));
+    if (source) warnIfUrlChanged(server, source, machine);
   }
   try {
     await login(source ?? server?.name ?? name, options, machine);

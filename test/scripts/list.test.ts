@@ -13,19 +13,81 @@ const SERVERS = [
 
 test('list shows servers by tools, and runs and writes nothing', async () => {
   const home = registryHome(SERVERS, ['claude', 'codex', 'claude-desktop']);
-  expect((await home.ok(['list', '--work'])).stdout).toBe(`SERVER  CLAUDE   CODEX    CLAUDE-DESKTOP
-files   runner   absent   runner
-docs    native   native   bridged
-old     off      off      off
-job     bridged  bridged  bridged
-`);
+  expect(await home.ok(['ls', '--work'])).toMatchObject({
+    stdout: `SERVER  CLAUDE   CODEX    CLAUDE-DESKTOP  RUNS
+files   runner   absent   runner          run
+docs    native   native   bridged         $(touch ~/ran)
+old     off      off      off             run
+job     bridged  bridged  bridged         https://a.example
+`,
+    stderr: `Registry ~/${REGISTRY}, profile work\n`,
+  });
   expect(JSON.parse((await home.ok(['list', '--json', '--tools', 'codex'])).stdout).servers.at(-1)).toEqual({
     name: 'job',
     kind: 'hosted',
+    runs: 'https://a.example',
     inProfile: false,
     tools: { codex: 'absent' },
   });
   expect(Object.keys(home.files())).toEqual([REGISTRY]);
+});
+
+test('list masks the secrets in what a server runs, and marks a lazy one', async () => {
+  const home = registryHome(
+    [
+      {
+        name: 'db',
+        command: 'db',
+        args: ['--password', 'hunter', 'two words', 'postgres://me:s3cret@db/x'],
+        lazy: true,
+      },
+      { name: 'web', url: 'https://a.example/mcp?api_key=made-up-key-123' },
+    ],
+    ['claude'],
+  );
+  expect((await home.ok(['list'])).stdout).toBe(`SERVER     CLAUDE   RUNS
+db (lazy)  runner   db --password [secret] 'two words' postgres://me:[secret]@db/x
+web        bridged  https://a.example/mcp?api_key=[secret]
+`);
+  const { stdout } = await home.ok(['list', '--json']);
+  expect(JSON.parse(stdout).servers.map(({ lazy }) => lazy)).toEqual([true, undefined]);
+  expect(stdout).not.toMatch(/hunter|s3cret|made-up/);
+});
+
+test('list points to import for an entry that was added in a tool, and for no other', async () => {
+  const home = registryHome(
+    [
+      { name: 'kept', command: 'run' },
+      { name: 'gone', command: 'run' },
+    ],
+    ['cursor', 'claude'],
+  );
+  await home.ok(['apply']);
+  home.setServers([{ name: 'kept', command: 'run' }]);
+  expect((await home.ok(['list'])).stderr).not.toContain('import');
+  home.write('.cursor/mcp.json', { mcpServers: { ...home.entries('cursor'), fresh: { command: 'new' } } });
+  home.write('.claude.json', '{ broken');
+  expect((await home.ok(['list'])).stderr).toContain(
+    'Not in the registry: fresh (in cursor). `dotmcp import` adds it.',
+  );
+  expect(JSON.parse((await home.ok(['list', '--json'])).stdout).unimported).toEqual([
+    { name: 'fresh', tools: ['cursor'] },
+  ]);
+  await home.dotmcp(['import', 'cursor']);
+  expect((await home.ok(['list'])).stderr).not.toContain('import');
+});
+
+test.each([
+  [['show', 'fi'], 'files'],
+  [['inspect', 'fi'], 'files'],
+  [['call', 'fi'], 'files'],
+  [['login', 'jo'], 'job'],
+  [['ls', '--tools', 'zed,gem'], 'zed,gemini'],
+  [['import', '--take', 'fi'], 'files'],
+  [['add', '--only-tools', 'gem'], 'gemini'],
+])('%j is completed', async (words, completed) => {
+  const { stdout } = await registryHome(SERVERS, ['claude']).ok(['complete', '--', ...words]);
+  expect(stdout.split('\t')[0]).toBe(completed);
 });
 
 test('list and doctor follow an override that switches a server off, or on', async () => {
