@@ -1,8 +1,8 @@
 // `dotmcp login` and `logout`. The bridge knows only what `apply` stored, so these look in the registry to find a
 // server's token source, or to say why it has none.
 
+import { generate } from '../../generators/generate.ts';
 import { chooseTools } from '../../generators/index.ts';
-import { getsEntry, route } from '../../generators/route.ts';
 import { type LoadedRegistry, loadRegistry } from '../../injectors/intent.ts';
 import { declaresSource, isAlwaysBridged, sourceKindOf, sourceNamesOf } from '../../registry/oauth.ts';
 import {
@@ -18,6 +18,7 @@ import { ownValue } from '../../system/data.ts';
 import { hasCode, reworded, UserError } from '../../system/errors.ts';
 import { authorizationIn } from '../../system/http.ts';
 import type { Machine } from '../../system/machine.ts';
+import { hasCredentialHeader } from '../../system/secrets/names.ts';
 import { readSourceList } from '../../system/source-list.ts';
 import { say } from '../output/status.ts';
 import { canAsk } from '../output/terminal.ts';
@@ -48,9 +49,9 @@ function storedSourceFor(name: string, server: Server | undefined, { paths }: Ma
 
 /** For each tool that gets the server, the token source that it uses, or undefined if it connects by itself. */
 const sourcesInTools = (server: Server, { settings }: LoadedRegistry, machine: Machine): (string | undefined)[] =>
-  chooseTools(undefined, settings, machine)
-    .filter((tool) => getsEntry(tool, server))
-    .map((tool) => route(server, tool, { ...machine, bridgeCommand: ',mcp-token' }).needs.source);
+  generate([server], chooseTools(undefined, settings, machine), machine).flatMap(({ routes }) =>
+    routes.map(({ needs }) => needs.source),
+  );
 
 /** Why `apply` has stored no token source for this server, and the cure. Undefined if it is simply not bridged. */
 function whyNotApplied(server: Server, registry: LoadedRegistry, machine: Machine): string | undefined {
@@ -126,7 +127,8 @@ export async function loginToServer(name: string, options: ServerLoginOptions, m
     await login(source ?? server?.name ?? name, options, machine);
   } catch (error) {
     if (server && signsInWithKey(server) && hasCode(error, 'login-failed', 'invalid-login-settings')) {
-      const advice = `${server.name} has a key in its headers, so it may need no login. \`dotmcp doctor ${server.name}\` tries that key.`;
+      const place = hasCredentialHeader(server.headers) ? 'headers' : 'url';
+      const advice = `${server.name} has a key in its ${place}, so it may need no login. \`dotmcp doctor ${server.name}\` tries that key.`;
       throw reworded(error, (why) => `${advice}\nThe login failed: ${why}`);
     }
     if (!hasCode(error, 'unknown-server')) throw error;

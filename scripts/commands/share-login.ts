@@ -20,6 +20,7 @@ import { readSourceList } from '../../system/source-list.ts';
 import { say } from '../output/status.ts';
 import { canAsk } from '../output/terminal.ts';
 import { changeRegistry, type EditOptions } from './edit.ts';
+import type { LoginOptions } from './login.ts';
 import { sharedLoginStatus, signsInWithKey } from './login-status.ts';
 import { withFields } from './set-fields.ts';
 
@@ -48,7 +49,7 @@ export async function askToShare(name: string): Promise<boolean> {
 /** The login comes before the edit. Some providers admit only the tools' own clients, and the server must keep working. */
 export async function shareLogin(
   server: HostedServer,
-  options: EditOptions & { quiet?: boolean },
+  options: EditOptions & LoginOptions,
   machine: Machine,
 ): Promise<void> {
   const { name } = server;
@@ -62,7 +63,7 @@ export async function shareLogin(
       { name, url: await resolve(server.url), source, cursor, isRegistered: true },
       machine,
     );
-    const request = { minSecondsLeft: MIN_SECONDS_LEFT.login, mayLogin: true };
+    const request = { minSecondsLeft: MIN_SECONDS_LEFT.login, mayLogin: true, force: options.force };
     await ensureLogin(opened, request, { quiet: options.quiet, readsStdin: true });
   } catch (cause) {
     throw reworded(cause, (why) => `${why}\n${name} is as it was, so each tool still reaches it by itself.`);

@@ -52,6 +52,14 @@ test('--share logs in once, and then bridges the server in every tool', async ()
   expect([home.read(REGISTRY), home.tabCount()]).toEqual([before, 1]);
 });
 
+test('a tool that cannot be written does not stop a login that another tool needs', async () => {
+  const { url } = await started(startProtectedServer());
+  const overrides = { claude: { headers: { 'X-Api-Key': 'made-up-key-123' } } };
+  const home = homeWith([{ name: 'work', url, overrides }], ['claude', 'claude-desktop']);
+  expect((await home.dotmcp(['apply'])).stderr).toContain('has a secret under');
+  expect((await home.ok(['login', 'work'])).stderr).toContain('Logged in to work.');
+});
+
 test('a server whose login fails stays as it was', async () => {
   const { url } = await started(startMcpServer({ accepts: () => false }));
   const home = homeWith([{ name: 'work', url }]);
