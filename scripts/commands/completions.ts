@@ -17,9 +17,8 @@ type Suggest = (value: string, description: string) => void;
 /** Tells the shell's script to complete file names. */
 const COMPLETE_FILES = ':0';
 const PATH_OPTIONS = ['--registry', '--live', '--cwd', '--root', '--save'];
-/** The arguments and options that take what another name stands for, as `rename <old>` takes a server. */
+/** The options whose own name does not say what they take. */
 const SAME_AS: Record<string, string> = {
-  old: 'server',
   take: 'server',
   in: 'tools',
   'only-tools': 'tools',
@@ -62,8 +61,7 @@ export async function complete(program: Command, words: string[], machine: Machi
   const completer = completerOf(mirror);
   completer.commands.delete('complete');
   for (const command of completer.commands.values()) {
-    for (const [name, argument] of command.arguments)
-      argument.handler ??= suggesters[SAME_AS[name] ?? name.replace(/s$/, '')];
+    for (const [name, argument] of command.arguments) argument.handler ??= suggesters[name.replace(/s$/, '')];
     for (const [name, option] of command.options) option.handler = suggesters[SAME_AS[name] ?? name] ?? option.handler;
   }
   // The adapter knows no aliases.

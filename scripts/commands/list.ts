@@ -11,7 +11,7 @@ import { hasCode } from '../../system/errors.ts';
 import type { Machine } from '../../system/machine.ts';
 import { displayPath, errorText, printable } from '../../system/messages.ts';
 import { whatItRuns } from '../output/server-text.ts';
-import { NO_TOOL_FOUND, say, sayStatus } from '../output/status.ts';
+import { NO_TOOL_FOUND, say } from '../output/status.ts';
 import { type Cell, cellText, fitsTerminal, heading, roomForColumn, shortened, table } from '../output/table.ts';
 import { print, printJson, widthOf } from '../output/terminal.ts';
 import {
@@ -47,12 +47,13 @@ function labelOf({ server, local }: ListedServer): string {
   return traits.length > 0 ? `${server.name} (${traits.join(', ')})` : server.name;
 }
 
-/** The tools of each state. The commonest state comes first, with a count in place of a long list. */
+/** The tools of each state. The commonest state comes last, so that a count can stand for its long list. */
 function toolsByState({ states }: ListedServer): [state: ServerState, tools: string][] {
-  const groups = [...groupBy(states, ({ state }) => state)].sort(([, a], [, b]) => b.length - a.length);
+  const groups = [...groupBy(states, ({ state }) => state)].sort(([, a], [, b]) => a.length - b.length);
   return groups.map(([state, group], index) => {
-    if (index > 0 || group.length <= MAX_NAMES) return [state, group.map(({ target }) => target.tool.name).join(', ')];
-    return [state, `${groups.length === 1 ? 'all ' : ''}${group.length} tools`];
+    const isCounted = index === groups.length - 1 && group.length > MAX_NAMES;
+    const count = `${index === 0 ? 'all' : 'the other'} ${group.length} tools`;
+    return [state, isCounted ? count : group.map(({ target }) => target.tool.name).join(', ')];
   });
 }
 
@@ -139,7 +140,7 @@ export async function list(options: SelectionOptions & { json?: boolean }, machi
     const localFile = files.local.text === undefined ? undefined : files.local.path;
     printJson({ profile, registries, localFile, servers: servers.map((each) => asJson(each, profile)), unimported });
   } else {
-    sayStatus(`Registry ${registries.map(displayPath).join(' and ')}, profile ${profile}`);
+    print(cellText(`Registry ${registries.map(displayPath).join(' and ')}, profile ${profile}`));
     if (servers.length > 0) print(listText(servers, targets));
     const leftOut = loaded.servers.filter((server) => !isInProfile(server, profile)).length;
     if (leftOut > 0) say('note', [`The profile is ${profile}, which leaves out ${leftOut} of these. Try --profile.`]);

@@ -122,6 +122,7 @@ async function describe(
   const { paths, env } = machine;
   const { shared, location = '', patch = {} } = localItemFor(files, server.name) ?? {};
   const records = Object.values(readLedger(paths).files);
+  // `${HOME}` is filled in already.
   const variables = [...new Set(variablesIn(valuesOf(server).flatMap(({ parts }) => parts)))].filter(
     (name) => name !== 'HOME',
   );

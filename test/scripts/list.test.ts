@@ -14,13 +14,14 @@ const SERVERS = [
 test('list shows servers by tools, and runs and writes nothing', async () => {
   const home = registryHome(SERVERS, ['claude', 'codex', 'claude-desktop']);
   expect(await home.ok(['ls', '--work'])).toMatchObject({
-    stdout: `SERVER  CLAUDE   CODEX    CLAUDE-DESKTOP  RUNS
+    stdout: `Registry ~/${REGISTRY}, profile work
+SERVER  CLAUDE   CODEX    CLAUDE-DESKTOP  RUNS
 files   runner   absent   runner          run
 docs    native   native   bridged         $(touch ~/ran)
 old     off      off      off             run
 job     bridged  bridged  bridged         https://a.example
 `,
-    stderr: `Registry ~/${REGISTRY}, profile work\n`,
+    stderr: '',
   });
   expect(JSON.parse((await home.ok(['list', '--json', '--tools', 'codex'])).stdout).servers.at(-1)).toEqual({
     name: 'job',
@@ -45,7 +46,8 @@ test('list masks the secrets in what a server runs, and marks a lazy one', async
     ],
     ['claude'],
   );
-  expect((await home.ok(['list'])).stdout).toBe(`SERVER     CLAUDE   RUNS
+  expect((await home.ok(['list'])).stdout).toContain(`
+SERVER     CLAUDE   RUNS
 db (lazy)  runner   db --password [secret] 'two words' postgres://me:[secret]@db/x
 web        bridged  https://a.example/mcp?api_key=[secret]
 `);
