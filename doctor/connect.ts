@@ -1,12 +1,13 @@
 // dotmcp as an MCP client. It talks to one server as a tool would: the handshake, the list of MCP tools, and a call.
 
 import { basename } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { Cancellation, within } from '../bridge/http/cancellation.ts';
 import { bytesAt, toJson, withMembers } from '../bridge/proxy/framing/json-bytes.ts';
 import * as rpc from '../bridge/proxy/framing/message.ts';
-import { META_PREFIX, STATELESS_REVISION } from '../bridge/proxy/transports/stateless.ts';
+import { Arrivals } from '../bridge/proxy/lazy/arrivals.ts';
+import { RootsWait } from '../bridge/proxy/lazy/roots.ts';
+import { STATELESS_REVISION } from '../bridge/proxy/transports/stateless.ts';
 import type { Client, Upstream } from '../bridge/proxy/upstream.ts';
 import { version } from '../package.json';
 import { mapValues, type Table, tableOf } from '../system/data.ts';
@@ -20,8 +21,6 @@ const MAX_INPUT_ROUNDS = 20;
 const MAX_REASON_LENGTH = 1000;
 /** The limit for a request that a server may ignore. */
 const OPTIONAL_REPLY_MS = 2000;
-/** A server applies its roots in its own time, and says nothing when it has. */
-const APPLY_ROOTS_MS = 50;
 
 /** An MCP tool, as its server lists it. */
 export type McpTool = Table & { name: string };
@@ -57,6 +56,7 @@ export class McpSession {
   private upstream!: Upstream;
   /** Rejects when no reply can come any more. */
   private ended!: Promise<never>;
+  private roots: RootsWait | undefined;
 
   /** What the runner or the bridge is opened with. */
   readonly client: Client = {
@@ -76,13 +76,14 @@ export class McpSession {
   async start(upstream: Upstream, ended: Promise<never>, cancellation: Cancellation): Promise<McpTool[]> {
     this.upstream = upstream;
     this.ended = ended;
+    this.roots = new RootsWait(upstream, new Arrivals([]));
     const { capabilities } = await this.greet(cancellation);
     return capabilities?.tools ? this.listMcpTools(cancellation) : [];
   }
 
   /** `args` and the reply stay bytes, which keeps a number above 2^53 exact. Undefined if the time ran out. */
   async callMcpTool(name: string, args: Buffer, seconds: number): Promise<rpc.RpcMessage | undefined> {
-    if (this.options.roots) await sleep(APPLY_ROOTS_MS);
+    await this.roots?.untilApplied();
     const params = withMembers(undefined, { name: toJson(name), arguments: args });
     const cancellation = new Cancellation();
     const reply = await within(seconds * 1000, this.callWithInputs(params, cancellation));
@@ -96,15 +97,17 @@ export class McpSession {
 
   private get statelessMeta(): Buffer {
     return toJson({
-      [`${META_PREFIX}protocolVersion`]: STATELESS_REVISION,
-      [`${META_PREFIX}clientInfo`]: CLIENT_INFO,
-      [`${META_PREFIX}clientCapabilities`]: this.capabilities,
+      [`${rpc.META_PREFIX}protocolVersion`]: STATELESS_REVISION,
+      [`${rpc.META_PREFIX}clientInfo`]: CLIENT_INFO,
+      [`${rpc.META_PREFIX}clientCapabilities`]: this.capabilities,
     });
   }
 
   private request(method: string, params: Buffer, cancellation: Cancellation): Promise<rpc.RpcMessage> {
     const withMeta = this.isStateless ? withMembers(params, { _meta: this.statelessMeta }) : params;
-    return Promise.race([this.upstream.request(rpc.ownRequest(method, withMeta), cancellation), this.ended]);
+    const request = rpc.ownRequest(method, withMeta);
+    this.roots?.noteToolMessage(request);
+    return Promise.race([this.upstream.request(request, cancellation), this.ended]);
   }
 
   private async greet(cancellation: Cancellation): Promise<Greeting> {
@@ -172,6 +175,7 @@ export class McpSession {
       onLog?.(`${level}: ${typeof data === 'string' ? data : JSON.stringify(data)}`);
     }
     if (!rpc.isRequest(message)) return;
+    this.roots?.noteServerMessage(message);
     const answer = this.answerTo(message.method);
     if (!answer) onLog?.(`It asked for ${message.method}, which only an AI tool can answer.`);
     const reply = answer
@@ -179,5 +183,6 @@ export class McpSession {
       : rpc.errorReply(message.id, rpc.METHOD_NOT_FOUND, `dotmcp does not answer ${message.method}.`);
     // If the reply cannot be sent, the request that is waiting for the server fails too, and says why.
     this.upstream.send(reply).catch(() => {});
+    this.roots?.noteToolMessage(reply);
   }
 }

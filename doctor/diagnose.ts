@@ -10,11 +10,8 @@ import type { Machine } from '../system/machine.ts';
 import { keepShellsOffTerminal } from '../system/os/login-shell.ts';
 import { resolveReferences } from '../system/references.ts';
 import { accessPathsTo } from './access-paths.ts';
-import { examine, type Health } from './examine.ts';
+import { examine, type Health, MAX_AT_ONCE } from './examine.ts';
 import { examineSetup, type Finding, limitsOfCheck } from './setup.ts';
-
-/** Enough for every server of a usual registry, without starting a thousand processes for a huge one. */
-const MAX_AT_ONCE = 50;
 
 export interface Diagnosis {
   healths: Health[];

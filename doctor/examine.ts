@@ -1,6 +1,7 @@
 // Finds out whether one server works.
 
 import { allows } from '../bridge/proxy/filter.ts';
+import { ServerOutput } from '../bridge/proxy/transports/server-output.ts';
 import { STATELESS_REVISION } from '../bridge/proxy/transports/stateless.ts';
 import type { RunCommand } from '../registry/apply-time-commands.ts';
 import type { Server } from '../registry/server.ts';
@@ -10,7 +11,6 @@ import type { AccessPath } from './access-paths.ts';
 import type { McpTool } from './connect.ts';
 import { checkFilter } from './filter-check.ts';
 import { type OpenServer, type TokenInUse, withServer } from './open-server.ts';
-import { ServerOutput } from './server-output.ts';
 
 /** Enough for every server of a usual registry, without starting a thousand processes for a huge one. */
 export const MAX_AT_ONCE = 50;

@@ -3,6 +3,7 @@
 
 import { Cancellation, CancelledError, within } from '../bridge/http/cancellation.ts';
 import type { OpenedHosted } from '../bridge/proxy/open-hosted.ts';
+import type { ServerOutput } from '../bridge/proxy/transports/server-output.ts';
 import type { Client, Upstream } from '../bridge/proxy/upstream.ts';
 import { secondsLeft } from '../bridge/tokens/expiry.ts';
 import { openSource, type SourceRequest } from '../bridge/tokens/open-source.ts';
@@ -17,7 +18,6 @@ import type { CommandSettings, ServingSettings } from '../system/source-list.ts'
 import type { AccessPath } from './access-paths.ts';
 import { McpSession, type McpTool, type SessionOptions } from './connect.ts';
 import { explainRefusal } from './refusal.ts';
-import type { ServerOutput } from './server-output.ts';
 
 /** This is the shortest time that any of the tools gives a server to start. */
 const DEFAULT_TIMEOUT_SECONDS = 30;

@@ -16,6 +16,7 @@ import { escapeReferences } from '../../system/references.ts';
 import { sayStatus } from '../output/status.ts';
 import { canAsk } from '../output/terminal.ts';
 import { changeRegistry, type EditOptions } from './edit.ts';
+import { exitSoon } from './interrupt.ts';
 
 interface AddOptions extends EditOptions, ServerFlags {
   force?: boolean;
@@ -132,4 +133,7 @@ export async function add(words: string[], options: AddOptions, machine: Machine
       howToLimit: (tools) => `To add a server for some tools only, use --only-tools ${tools.join(',')}.`,
     };
   });
+  const hosted = answered.filter(({ url }) => url).map(({ name }) => name);
+  if (hosted.length > 0) await (await import('./share-login.ts')).pointToLogin(hosted, options, machine);
+  exitSoon();
 }

@@ -25,6 +25,7 @@ import { reportImport } from '../output/import-report.ts';
 import { type NextStep, say, sayNextSteps, sayStatus, stepsAfterImport } from '../output/status.ts';
 import { printJson } from '../output/terminal.ts';
 import { type ImportOptions, importChoices } from './import.ts';
+import { exitSoon } from './interrupt.ts';
 
 interface InitOptions extends ImportOptions {
   chezmoi?: boolean;
@@ -126,5 +127,8 @@ export async function init(options: InitOptions, machine: Machine): Promise<void
     'note',
     moving.map((each) => `${displayPath(each)} is no longer used.`),
   );
+  const registries = starter.hook ? [path] : choice.registries;
+  if (imported) await (await import('./share-login.ts')).offerSharedLogins(registries, options, machine);
   sayNextSteps(nextSteps(starter, imported, options));
+  exitSoon();
 }

@@ -67,7 +67,7 @@ function rowsOf({ files, own, failures }: CommitResult, tense: Tense): Cell[][] 
 }
 
 const onTwoLines = ([tool, path, change]: Cell[]): string =>
-  `${cellText(tool)}  ${cellText(path)}\n  ${cellText(change, 2)}`;
+  `${table([[tool ?? '', path ?? '']])}\n  ${cellText(change, 2)}`;
 
 export const failureAsJson = ({ tool, path, error }: ConfigFailure): object => ({
   tool: tool.name,

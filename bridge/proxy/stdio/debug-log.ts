@@ -10,10 +10,13 @@ import type { Paths } from '../../../system/paths.ts';
 const ROTATE_ABOVE_BYTES = 1024 * 1024;
 const MAX_LINE_LENGTH = 1000;
 
+export const debugLogPath = (sourceName: string, paths: Paths): string =>
+  join(paths.logs, `bridge-${encodeURIComponent(sourceName)}.log`);
+
 /** Returns the function that appends one line. */
 export function openDebugLog(sourceName: string, paths: Paths): (line: string) => void {
   for (const folder of [paths.state, paths.logs]) ensurePrivateFolder(folder);
-  const path = join(paths.logs, `bridge-${encodeURIComponent(sourceName)}.log`);
+  const path = debugLogPath(sourceName, paths);
   return (line) => {
     const text = excerpt(mask(line), MAX_LINE_LENGTH);
     try {
