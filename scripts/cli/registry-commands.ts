@@ -5,7 +5,7 @@ import { collect, define, withJson, withTools } from './options.ts';
 const withImport = (command: Command): Command =>
   withJson(command)
     .option('--registry <file>', 'the registry (default: that of the last apply)', collect)
-    .option('--no-input', 'never ask: a server that differs stays as it is in its tool');
+    .option('--no-input', 'never ask: every tool gets every server, and one that differs stays as it is');
 
 const withChange = (command: Command): Command =>
   withJson(withTools(command)).option('--no-apply', 'change the registry, and no tool yet');
@@ -95,19 +95,22 @@ export function defineRegistryCommands(program: Command, machine: Machine): void
   defineAdd(program, machine);
 
   withChange(
-    define(program, 'remove <servers...>', 'Take servers out of the registry, and apply', ['dotmcp remove linear']),
-  ).action(async (names, options) => (await import('../commands/edit.ts')).remove(names, options, machine));
+    define(program, 'remove <servers...>', 'Take servers out of the registry, and apply', [
+      'dotmcp remove linear',
+    ]).alias('rm'),
+  ).action(async (names, options) => (await import('../commands/remove.ts')).remove(names, options, machine));
 
   for (const [verb, state] of Object.entries({ enable: 'on', disable: 'off' })) {
     withChange(
       withLocal(
-        define(program, `${verb} <servers...>`, `Switch servers ${state} in every tool`, [
+        define(program, `${verb} <servers...>`, `Switch servers ${state} in every tool, or in some`, [
           `dotmcp ${verb} linear github`,
+          `dotmcp ${verb} linear --in codex`,
           `dotmcp ${verb} linear --local`,
-        ]),
+        ]).option('--in <tool>', 'in this tool only; repeatable, or with commas', collect),
       ),
     ).action(async (names, options) =>
-      (await import('../commands/edit.ts')).setEnabled(names, verb === 'enable', options, machine),
+      (await import('../commands/enable.ts')).setEnabled(names, verb === 'enable', options, machine),
     );
   }
 }
