@@ -1,6 +1,6 @@
 // A whole import, as `init` and `import` run it. It writes the registry, secrets and the ledger, and no tool's config.
 
-import { TOOLS } from '../generators/index.ts';
+import { TOOLS, toolNamed } from '../generators/index.ts';
 import type { Tool } from '../generators/tool.ts';
 import { claimOn, type Ledger, readLedger, withClaims, withRecords } from '../injectors/ledger.ts';
 import type { ConfigFailure } from '../injectors/plan.ts';
@@ -9,13 +9,14 @@ import type { RegistryLayer } from '../registry/load.ts';
 import { localItemFor, type RegistryFiles, unusedItemWarnings } from '../registry/local/read.ts';
 import { SecretStore } from '../registry/secret-store.ts';
 import { missingSecretsOf } from '../registry/secrets.ts';
-import { nameKey, type Server, serversByNameKey } from '../registry/server.ts';
+import { isForTool, nameKey, type Server, serversByNameKey } from '../registry/server.ts';
 import type { Machine } from '../system/machine.ts';
 import type { Paths } from '../system/paths.ts';
 import { hasCredentialHeader } from '../system/secrets/names.ts';
 import { markChangedEntries } from './changed-entries.ts';
-import type { RawEntry } from './entry.ts';
+import { type RawEntry, toolNamesOf } from './entry.ts';
 import { editForImport } from './import-edit.ts';
+import type { Variant } from './merge.ts';
 import { hasLiteralSecret } from './oauth.ts';
 import { placeholderWarnings } from './placeholders.ts';
 import { type ImportJob, type ImportPlan, planImport } from './plan.ts';
@@ -47,6 +48,26 @@ const defaultJob = (survey: Survey, registry: readonly Server[], secrets: Secret
 export interface ImportChoices extends Partial<Pick<ImportJob, 'take' | 'resolve'>> {
   /** The tools follow another registry. Its entries say nothing about this one, and the ledger is left alone. */
   isOtherRegistry?: boolean;
+  /** Asked if new servers would reach tools that do not have them. After false, each stays in its own tools. */
+  mayShare?(servers: string[], tools: Tool[]): Promise<boolean>;
+}
+
+async function withSharingSettled(
+  plan: ImportPlan,
+  tools: readonly Tool[],
+  mayShare: ImportChoices['mayShare'],
+): Promise<ImportPlan> {
+  const gaining = ({ server, members }: Variant): Tool[] =>
+    tools.filter((tool) => isForTool(server, tool.name) && !members.some((member) => member.tool === tool));
+  const spreading = new Set(plan.added.filter((each) => gaining(each).length > 0));
+  if (!mayShare || spreading.size === 0) return plan;
+  const names = [...spreading].map(({ server }) => server.name);
+  if (await mayShare(names, [...new Set([...spreading].flatMap(gaining))])) return plan;
+  const keptInItsTools = ({ server: { exclude_tools, ...fields }, members }: Variant): Variant => ({
+    server: { ...fields, only_tools: toolNamesOf(members) },
+    members,
+  });
+  return { ...plan, added: plan.added.map((each) => (spreading.has(each) ? keptInItsTools(each) : each)) };
 }
 
 /** A test for the entries whose server is gone, and which may still hold values that the local file gave it. */
@@ -62,7 +83,7 @@ export async function prepareImport(
   files: RegistryFiles,
   from: readonly Tool[],
   machine: Machine,
-  { take, resolve, isOtherRegistry }: ImportChoices = {},
+  { take, resolve, isOtherRegistry, mayShare }: ImportChoices = {},
 ): Promise<PreparedImport> {
   const survey = surveyTools(machine);
   const combined = files.registry;
@@ -75,7 +96,8 @@ export async function prepareImport(
   const found = survey.entries.filter((entry) => !isLeftOut(entry));
   const entries = isOtherRegistry ? found : markChangedEntries(found, combined, machine);
   const job = defaultJob(survey, combined.servers, secrets);
-  const plan = await planImport({ ...job, entries, from, take, resolve: resolve ?? job.resolve });
+  const planned = await planImport({ ...job, entries, from, take, resolve: resolve ?? job.resolve });
+  const plan = await withSharingSettled(planned, combined.settings.tools?.map(toolNamed) ?? survey.installed, mayShare);
   const { edited, added, changed, notes: editNotes } = editForImport(plan, files, secrets, machine, !isOtherRegistry);
 
   const isImporting = from.length > 0;

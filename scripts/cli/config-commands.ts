@@ -22,9 +22,12 @@ export function defineConfigCommands(program: Command, machine: Machine): void {
   withPlan(
     define(program, 'diff', 'Show what apply would change, with secrets masked', [
       'dotmcp diff',
+      'dotmcp diff --stat',
       'dotmcp diff --profile personal',
     ]),
-  ).action(async (options) => (await import('../commands/apply.ts')).diff(options, machine));
+  )
+    .option('--stat', 'a line for each file that would change, in place of the diff')
+    .action(async (options) => (await import('../commands/apply.ts')).diff(options, machine));
 
   withJson(
     withPlan(define(program, 'check', 'Exit 1 if a config has drifted or is broken', ['dotmcp check || dotmcp apply'])),

@@ -4,6 +4,7 @@ import { TOOL_NAMES } from '../../generators/index.ts';
 import { prepareAdd } from '../../importers/add.ts';
 import { fieldsFromFlags, type ServerFlags } from '../../importers/flags.ts';
 import { placeholdersIn, withPlaceholdersFilled } from '../../importers/placeholders.ts';
+import { unmetNeedsOf } from '../../importers/unmet-needs.ts';
 import type { ServerFields } from '../../registry/schema.ts';
 import { findServers, isInProfile } from '../../registry/server.ts';
 import { problemsWithNewServer } from '../../registry/validate.ts';
@@ -13,6 +14,7 @@ import type { Machine, Variables } from '../../system/machine.ts';
 import { displayPath, printable } from '../../system/messages.ts';
 import { readStdin } from '../../system/os/read-file.ts';
 import { escapeReferences } from '../../system/references.ts';
+import { askHidden } from '../output/prompts.ts';
 import { sayStatus } from '../output/status.ts';
 import { canAsk } from '../output/terminal.ts';
 import { changeRegistry, type EditOptions } from './edit.ts';
@@ -39,21 +41,12 @@ const nothingToAdd = (): UserError =>
 
 const isSnippet = (word: string): boolean => word === '-' || /^\s*[{["`]/.test(word);
 
-async function askHidden(message: string): Promise<string> {
-  const { isCancel, password } = await import('@clack/prompts');
-  const typed = await password({ message, output: process.stderr });
-  if (isCancel(typed)) throw new UserError('cancelled', 'Cancelled. Nothing was written.');
-  return typed ?? '';
-}
-
 /** It comes from the same places as in `claude mcp add --client-secret`. */
 async function readClientSecret({ MCP_CLIENT_SECRET }: Variables): Promise<string> {
   if (MCP_CLIENT_SECRET) return MCP_CLIENT_SECRET;
   if (!process.stdin.isTTY)
     throw new UserError('usage', '--client-secret asks on a terminal. Elsewhere, set MCP_CLIENT_SECRET.');
-  const typed = await askHidden('The OAuth client secret');
-  if (!typed) throw new UserError('usage', 'No secret was given. Nothing was written.');
-  return typed;
+  return askHidden('The OAuth client secret', { isRequired: true });
 }
 
 /** `snippet` is the text itself, or `-` for stdin. `fields` come from the flags, and go on top of each server. */
@@ -129,6 +122,7 @@ export async function add(words: string[], options: AddOptions, machine: Machine
       ...prepared,
       servers,
       done,
+      warnings: [...prepared.warnings, ...servers.flatMap((server) => unmetNeedsOf(server, machine))],
       notes: [...given.notes, ...prepared.notes, ...notInProfile, ...prepared.secrets.notes()],
       howToLimit: (tools) => `To add a server for some tools only, use --only-tools ${tools.join(',')}.`,
     };

@@ -21,17 +21,22 @@ export interface ImportOptions extends SelectionOptions {
   take?: string[];
 }
 
+export const mayAsk = ({ input, json }: ImportOptions): boolean => canAsk() && input !== false && !json;
+
 /** How to settle conflicts for an import into `choice`. They are asked about only where there is somebody to ask. */
 export async function importChoices(
   choice: RegistryChoice,
   options: ImportOptions,
   machine: Machine,
 ): Promise<ImportChoices> {
-  const mayAsk = canAsk() && options.input !== false && !options.json;
   const ask: ImportChoices['resolve'] = async (conflict) =>
     (await import('../output/conflict-prompt.ts')).askAboutConflict(conflict, machine.env);
   const departure = await departureOf(choice, options, machine);
-  return { take: options.take, resolve: mayAsk ? ask : undefined, isOtherRegistry: departure?.isOtherRegistry };
+  return {
+    take: options.take,
+    resolve: mayAsk(options) ? ask : undefined,
+    isOtherRegistry: departure?.isOtherRegistry,
+  };
 }
 
 export async function importServers(toolNames: string[], options: ImportOptions, machine: Machine): Promise<void> {

@@ -2,6 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import { TOOL_NAMES, TOOLS } from '../../generators/index.ts';
+import type { Tool } from '../../generators/tool.ts';
 import { commitImport, type PreparedImport, prepareImport } from '../../importers/import.ts';
 import { chooseRegistry, parseRegistryFiles } from '../../injectors/intent.ts';
 import type { RegistryChoice } from '../../injectors/ledger.ts';
@@ -22,9 +23,10 @@ import type { Machine } from '../../system/machine.ts';
 import { displayPath } from '../../system/messages.ts';
 import type { Paths } from '../../system/paths.ts';
 import { reportImport } from '../output/import-report.ts';
+import { askYesOrNo } from '../output/prompts.ts';
 import { type NextStep, say, sayNextSteps, sayStatus, stepsAfterImport } from '../output/status.ts';
 import { printJson } from '../output/terminal.ts';
-import { type ImportOptions, importChoices } from './import.ts';
+import { type ImportOptions, importChoices, mayAsk } from './import.ts';
 import { exitSoon } from './interrupt.ts';
 
 interface InitOptions extends ImportOptions {
@@ -33,14 +35,17 @@ interface InitOptions extends ImportOptions {
   import?: boolean;
 }
 
+function askToShare(servers: string[], tools: Tool[]): Promise<boolean> {
+  const titles = tools.map(({ title }) => title).join(', ');
+  sayStatus(`Not every tool has ${servers.join(', ')}. ${titles} would get more servers.`);
+  return askYesOrNo('Give every tool every server?', { byDefault: true });
+}
+
 async function createRegistry(file: RegistryText, options: InitOptions, machine: Machine): Promise<PreparedImport> {
   const from = options.import === false ? [] : TOOLS;
-  const prepared = await prepareImport(
-    parseRegistryFiles([file], machine),
-    from,
-    machine,
-    await importChoices(await chooseRegistry(options, machine), options, machine),
-  );
+  const choices = await importChoices(await chooseRegistry(options, machine), options, machine);
+  const mayShare = mayAsk(options) ? askToShare : undefined;
+  const prepared = await prepareImport(parseRegistryFiles([file], machine), from, machine, { ...choices, mayShare });
   const after = prepared.rewrites.find(({ path }) => path === file.path)?.after ?? file.text;
   const others = prepared.rewrites.filter(({ path }) => path !== file.path);
   const rewrites = [{ path: file.path, before: undefined, after }, ...others];

@@ -19,6 +19,7 @@ import {
   writeSecret,
 } from '../../system/secret-files.ts';
 import { nearest } from '../../system/text/suggest.ts';
+import { askHidden, askYesOrNo, cancelled } from '../output/prompts.ts';
 import { say, sayStatus } from '../output/status.ts';
 import { type Cell, heading, table } from '../output/table.ts';
 import { canAsk, print, printJson } from '../output/terminal.ts';
@@ -55,17 +56,11 @@ function didYouMean(name: string, uses: readonly SecretUse[]): string | undefine
   return meant && meant !== name ? `Did you mean ${meant}?` : undefined;
 }
 
-async function askForValue(name: string, servers: readonly string[]): Promise<string> {
-  const { isCancel, password } = await import('@clack/prompts');
-  const value = await password({
-    message: `The value of ${name}${servers.length > 0 ? `, for ${servers.join(', ')}` : ''}`,
-    validate: (text) => (text?.trim() ? undefined : 'Type or paste it. Ctrl-C cancels.'),
-    output: process.stderr,
+const askForValue = (name: string, servers: readonly string[]): Promise<string> =>
+  askHidden(`The value of ${name}${servers.length > 0 ? `, for ${servers.join(', ')}` : ''}`, {
+    isRequired: true,
+    ifCancelled: `${name} is as it was.`,
   });
-  if (isCancel(value)) throw new UserError('cancelled', `Cancelled. ${name} is as it was.`);
-  // A pasted key often comes with a space. A value that needs one can be piped in.
-  return value.trim();
-}
 
 async function readAndSave(name: string, servers: readonly string[], { paths }: Machine): Promise<void> {
   const value = canAsk() ? await askForValue(name, servers) : secretValueOf(await readStdin(SECRET_LIMIT_MEGABYTES));
@@ -149,11 +144,9 @@ export async function removeSecret(name: string, options: SelectionOptions, mach
   const servers = uses.find((use) => use.name === name)?.servers ?? [];
   if (servers.length > 0) {
     say('warning', [`${servers.join(', ')} will not start without ${name}.`]);
-    if (canAsk()) {
-      const { confirm } = await import('@clack/prompts');
-      const answer = await confirm({ message: `Delete ${name}?`, initialValue: false, output: process.stderr });
-      if (answer !== true) throw new UserError('cancelled', `Cancelled. ${name} is as it was.`);
-    }
+    const ifCancelled = `${name} is as it was.`;
+    if (canAsk() && !(await askYesOrNo(`Delete ${name}?`, { byDefault: false, ifCancelled })))
+      throw cancelled(ifCancelled);
   }
   rmSync(secretPath(machine.paths, name));
   sayStatus(`Removed ${name}.`, { wasDone: true });

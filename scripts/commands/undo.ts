@@ -10,4 +10,5 @@ export async function undo({ json }: { json?: boolean }, machine: Machine): Prom
   reportChanges(result, 'done', json);
   if (result.files.length + result.own.length + result.failures.length === 0)
     say('note', ['That apply changed only the registry or profile in use, and the earlier one is back.']);
+  else say('note', ['The registry is unchanged, so the next `dotmcp apply` writes it into the tools again.']);
 }

@@ -75,7 +75,7 @@ export const failureAsJson = ({ tool, path, error }: ConfigFailure): object => (
   message: mask(error.message),
 });
 
-const asJson = ({ files, own, failures }: CommitResult): object => ({
+export const changesAsJson = ({ files, own, failures }: CommitResult): object => ({
   tools: files.map((file) => ({
     tool: file.tool.name,
     path: file.live.path,
@@ -86,14 +86,17 @@ const asJson = ({ files, own, failures }: CommitResult): object => ({
   failures: failures.map(failureAsJson),
 });
 
+/** Prints a line for each config. */
+export function printChanges(result: CommitResult, tense: Tense): void {
+  const rows = rowsOf(result, tense);
+  print(fitsTerminal(rows) ? table(rows) : rows.map(onTwoLines).join('\n'));
+}
+
 /** Prints the result, and sets the exit code if a config failed. */
 export function reportChanges(result: CommitResult, tense: Tense, json = false): void {
   const { files, own, failures } = result;
-  if (json) printJson(asJson(result));
-  else {
-    const rows = rowsOf(result, tense);
-    print(fitsTerminal(rows) ? table(rows) : rows.map(onTwoLines).join('\n'));
-  }
+  if (json) printJson(changesAsJson(result));
+  else printChanges(result, tense);
   say('warning', [...files.flatMap(({ warnings }) => warnings), ...own.flatMap(({ damage }) => damage?.message ?? [])]);
   say(
     'error',

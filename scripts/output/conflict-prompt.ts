@@ -5,11 +5,11 @@ import { toolTitlesOf } from '../../importers/entry.ts';
 import type { Variant } from '../../importers/merge.ts';
 import type { Conflict, Resolution } from '../../importers/plan.ts';
 import type { ServerFields } from '../../registry/schema.ts';
-import { UserError } from '../../system/errors.ts';
 import type { Variables } from '../../system/machine.ts';
 import { mask, printable } from '../../system/messages.ts';
 import { findSecretsInValue, flagBefore, maskSpans } from '../../system/secrets/find.ts';
 import { shellQuote } from '../../system/text/words.ts';
+import { cancelled } from './prompts.ts';
 import { painterFor, wrapped } from './terminal.ts';
 
 /** The columns that clack's line down the left side takes. */
@@ -61,6 +61,6 @@ export async function askAboutConflict(conflict: Conflict, env: Variables): Prom
     output: process.stderr,
   });
   const chosen = isCancel(index) ? undefined : choices[index];
-  if (!chosen) throw new UserError('cancelled', 'Cancelled. Nothing was written.');
+  if (!chosen) throw cancelled();
   return chosen[0];
 }

@@ -51,9 +51,9 @@ function rowsOf(imported: PreparedImport, dryRun: boolean): Cell[][] {
     ...imported.updated.map(({ server, members, taken }) =>
       row(server.name, members, [`${dryRun ? 'to update' : 'updated'}${taken ? '' : '; under overrides'}`, 'green']),
     ),
-    ...imported.present.map(({ server, members }) => row(server.name, members, ['already in the registry', 'dim'])),
     ...skippedGroups(imported).map((group) => row(group[0].name, group, ['left as it is', 'yellow'])),
     ...undecidedGroups(imported).map((group) => row(group[0].name, group, ['differs from the registry', 'yellow'])),
+    ...imported.present.map(({ server, members }) => row(server.name, members, ['already in the registry', 'dim'])),
   ];
 }
 
