@@ -19,7 +19,8 @@ export interface TokenTarget {
   source: SourceSettings | undefined;
   cursor: CursorInstall;
   /**
-   * The `id` of a login that `logout` found on disk. A login stores only its server's origin, so `url` is just that.
+   * The `id` of a login that a rename has moved, or that `logout` found on disk. In the second case `url` is just the
+   * server's origin, which is all that a login stores.
    */
   storedAs?: string;
 }

@@ -214,7 +214,7 @@ export function unusedItemWarnings({ local, registry }: RegistryFiles): string[]
     const meant = nearest(name, names);
     const cure = meant
       ? `Did you mean "${meant}"?`
-      : `\`dotmcp remove ${name}\` deletes it. A new server needs "command" or "url", and no null.`;
+      : `\`dotmcp remove ${name}\` deletes it. A new server needs "command" or "url", and no null. If the server was renamed, run \`dotmcp rename ${name} NEW\`.`;
     return `${location}: The registry has no server "${name}", so this change to it is ignored. ${cure}`;
   });
 }

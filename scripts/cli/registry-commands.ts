@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { Machine } from '../../system/machine.ts';
-import { collect, define, withJson, withTools } from './options.ts';
+import { collect, define, withJson, withRegistry, withTools } from './options.ts';
 
 const withImport = (command: Command): Command =>
   withJson(command)
@@ -93,6 +93,26 @@ export function defineRegistryCommands(program: Command, machine: Machine): void
     .action(async (tools, options) => (await import('../commands/import.ts')).importServers(tools, options, machine));
 
   defineAdd(program, machine);
+
+  withLocal(
+    withJson(
+      withRegistry(
+        define(program, 'edit [server]', 'Open the registry in $VISUAL or $EDITOR, check it, and apply', [
+          'dotmcp edit linear',
+          'dotmcp edit linear --local',
+          "EDITOR='code --wait' dotmcp edit",
+        ]),
+      ),
+    ),
+  )
+    .option('--no-apply', 'change the registry, and no tool yet')
+    .action(async (name, options) => (await import('../commands/edit-by-hand.ts')).editByHand(name, options, machine));
+
+  withChange(
+    define(program, 'rename <server> <new-name>', 'Rename a server, with its login and approvals, and apply', [
+      'dotmcp rename linear linear-work',
+    ]),
+  ).action(async (from, to, options) => (await import('../commands/rename.ts')).rename(from, to, options, machine));
 
   withChange(
     define(program, 'remove <servers...>', 'Take servers out of the registry, and apply', [

@@ -4,6 +4,7 @@ import { chooseTools } from '../../generators/index.ts';
 import type { Tool } from '../../generators/tool.ts';
 import { intentFrom, type LoadedRegistry, loadedFrom, loadFiles } from '../../injectors/intent.ts';
 import { claimOn, readLedger } from '../../injectors/ledger.ts';
+import type { FormerNames } from '../../injectors/renames.ts';
 import { rewritesBetween, saveRewrites, withRegistryLock } from '../../registry/edit/save.ts';
 import type { RegistryFiles } from '../../registry/local/read.ts';
 import type { ServerFields } from '../../registry/schema.ts';
@@ -35,6 +36,10 @@ interface RegistryChange {
   secrets?: SecretStore;
   /** The servers whose entries are to leave the tools. */
   leaving?: Server[];
+  formerNames?: FormerNames;
+  /** Runs once the change has been checked, and before any file of the registry is written. */
+  beforeSave?(): Promise<void>;
+  afterSave?(): Promise<void>;
 }
 
 /** A tool that has not been written since an import still has its own entry for a server, which must leave too. */
@@ -78,17 +83,22 @@ export const changeRegistry = (options: EditOptions, machine: Machine, plan: Cha
 
     const { edited, done, notes = [], warnings = [], leaving, secrets } = change;
     const rewrites = rewritesBetween(files, edited);
+    await change.beforeSave?.();
     // The secrets are written before the registry that refers to them.
     secrets?.save();
     saveRewrites(rewrites, machine.paths);
+    await change.afterSave?.();
     if (leaving && isCurrent) await adoptUnclaimed(leaving, chooseTools(undefined, loaded.settings, machine), machine);
     for (const line of done) sayStatus(line, { wasDone: rewrites.length > 0 || secrets !== undefined });
     say('warning', warnings);
     say('note', notes);
 
     const after = loadedFrom(edited, loaded.choice);
-    if (!departure && options.apply !== false)
-      return applyAndReport(await intentFrom(after, options, machine), options.json);
+    if (!departure && options.apply !== false) {
+      const intent = await intentFrom(after, options, machine);
+      const formerNames = new Map([...intent.formerNames, ...(change.formerNames ?? [])]);
+      return applyAndReport({ ...intent, formerNames }, options.json);
+    }
     say('warning', after.warnings);
     const why = departure ? `No tool was changed, since they follow ${departure.current}. ` : '';
     say('note', [`${why}\`${departure?.command ?? 'dotmcp apply'}\` writes it into the tools.`]);

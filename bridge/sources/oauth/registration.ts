@@ -2,7 +2,6 @@
 // used again. They also delete old clients, and say so only in the browser, so it is used only while it seems to work.
 
 import { rmSync } from 'node:fs';
-import { join } from 'node:path';
 import * as oauth from 'oauth4webapi';
 import { sameData } from '../../../system/data.ts';
 import { hasCode, UserError } from '../../../system/errors.ts';
@@ -13,7 +12,7 @@ import type { OAuthProvider } from './discovery.ts';
 import { isClientRefused, mayRefuseRegisteredScope, normalizeRegistration, REGISTRATION_METHODS } from './quirks.ts';
 import { ProviderRefusal, requestOptions, withSecondTry } from './replies.ts';
 import type { OAuthSession } from './session.ts';
-import { CLIENT_SHAPE, loginId, readLogin, type StoredClient } from './store.ts';
+import { CLIENT_SHAPE, loginId, readLogin, registrationPathOfId, type StoredClient } from './store.ts';
 
 /** How long a client is used again after it was registered, or last got a token. */
 const REUSE_MS = 7 * 86_400_000;
@@ -64,9 +63,8 @@ const REGISTRATION_FORMAT: StoredFormat<Registration> = {
   cure: 'Delete it.',
 };
 
-/** It is apart from the stored login, since an attempt that ends without one has registered a client too. */
 const registrationPath = ({ target, machine }: OAuthSession): string =>
-  join(machine.paths.rotation, `oauth-${loginId(target)}.client.json`);
+  registrationPathOfId(loginId(target), machine.paths);
 
 const readRegistration = (session: OAuthSession): Registration | undefined =>
   readStoredUnlessDamaged(REGISTRATION_FORMAT, registrationPath(session));

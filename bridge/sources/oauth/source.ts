@@ -4,19 +4,35 @@
 import type { Machine } from '../../../system/machine.ts';
 import type { Token, TokenSource, TokenTargetWithUrl } from '../../tokens/source.ts';
 import { watchedFile } from '../../tokens/watched-file.ts';
-import { loginId, loginPath, readLogin } from './store.ts';
+import { locateLogin, loginId, loginPath, readLogin } from './store.ts';
 
-export function openOAuthSource(target: TokenTargetWithUrl, machine: Machine): TokenSource {
-  const file = loginPath(target, machine.paths);
-  const read = (): Token | undefined => {
-    const tokens = readLogin(target, machine.paths)?.tokens;
+function tokenReader(target: TokenTargetWithUrl, { paths }: Machine): () => Token | undefined {
+  const file = loginPath(target, paths);
+  return watchedFile(file, () => {
+    const tokens = readLogin(target, paths)?.tokens;
     return tokens && { value: tokens.access, issuedAt: tokens.issuedAt, expiresAt: tokens.expiresAt, file };
-  };
+  });
+}
+
+/** A rename may move the login while the source is open, so its place is looked up again whenever that matters. */
+export function openOAuthSource(target: TokenTargetWithUrl, machine: Machine): TokenSource {
+  const located = (): TokenTargetWithUrl => locateLogin(target, machine.paths);
+  let readToken = tokenReader(target, machine);
   return {
-    id: loginId(target),
+    get id() {
+      return loginId(located());
+    },
     waitsForChallenge: true,
     canWidenScope: true,
-    read: watchedFile(file, read),
-    renewer: async () => (await import('./renewer.ts')).oauthRenewer(target, machine),
+    read() {
+      const token = readToken();
+      if (token) return token;
+      readToken = tokenReader(located(), machine);
+      return readToken();
+    },
+    async renewer() {
+      const stored = located();
+      return (await import('./renewer.ts')).oauthRenewer(stored, machine);
+    },
   };
 }

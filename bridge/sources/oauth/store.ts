@@ -1,6 +1,6 @@
 // The stored logins: one file for each server name and URL.
 
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { ownValue } from '../../../system/data.ts';
 import { listFolder } from '../../../system/os/read-file.ts';
@@ -10,6 +10,7 @@ import { readSourceList } from '../../../system/source-list.ts';
 import { readStored, type StoredFormat, writeStored } from '../../../system/stored/format.ts';
 import * as is from '../../../system/stored/shape.ts';
 import type { TokenTargetWithUrl } from '../../tokens/source.ts';
+import { laterNames, readRenamedLogins } from './renamed.ts';
 
 export interface StoredClient {
   /**
@@ -109,7 +110,19 @@ export const serverUrl = ({ url }: TokenTargetWithUrl): URL =>
 export const loginId = (target: TokenTargetWithUrl): string =>
   target.storedAs ?? `${encodeURIComponent(target.name)}-${digest(serverUrl(target).href)}`;
 
-const pathOfId = (id: string, paths: Paths): string => join(paths.tokens, `${id}.json`);
+export const pathOfId = (id: string, paths: Paths): string => join(paths.tokens, `${id}.json`);
+
+/** The registered client is apart from the stored login, since an attempt that ends without one has registered it too. */
+export const registrationPathOfId = (id: string, paths: Paths): string =>
+  join(paths.rotation, `oauth-${id}.client.json`);
+
+/** The target with the id that its login has at this moment, which is another once a rename has moved it. */
+export function locateLogin(target: TokenTargetWithUrl, paths: Paths): TokenTargetWithUrl {
+  const isStored = (id: string): boolean => existsSync(pathOfId(id, paths));
+  if (target.storedAs || isStored(loginId(target))) return target;
+  const ids = laterNames(target.name, readRenamedLogins(paths)).map((name) => loginId({ ...target, name }));
+  return { ...target, storedAs: ids.find(isStored) };
+}
 
 export const loginPath = (target: TokenTargetWithUrl, paths: Paths): string => pathOfId(loginId(target), paths);
 
@@ -139,7 +152,7 @@ export function packResource(resource: string | undefined, url: URL): StoredLogi
 export const unpackResource = (packed: StoredLogin['resource'], url: URL): string | undefined =>
   packed && url.href.slice(0, packed.fromUrl) + packed.rest;
 
-function listLogins(paths: Paths): { id: string; name: string }[] {
+export function listLogins(paths: Paths): { id: string; name: string }[] {
   const files = listFolder(paths.tokens).map((file) => file.name);
   return files.sort().flatMap((file) => {
     const [, id, name] = /^((.+)-[\da-f]{16})\.json$/.exec(file) ?? [];

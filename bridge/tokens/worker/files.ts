@@ -3,6 +3,8 @@
 
 import { dirname, join } from 'node:path';
 import { sameData } from '../../../system/data.ts';
+import type { Paths } from '../../../system/paths.ts';
+import type { SourceKind } from '../../../system/source-list.ts';
 import { readStoredUnlessDamaged, type StoredFormat, writeStored } from '../../../system/stored/format.ts';
 import * as is from '../../../system/stored/shape.ts';
 import type { AttemptLog, FailedLogin, FailedRefresh, RenewalAttempts } from '../policy.ts';
@@ -22,12 +24,16 @@ export interface SharedFiles {
   inbox: string;
 }
 
+export const renewalLockPath = (kind: SourceKind, id: string, { rotation }: Paths): string =>
+  join(rotation, `${kind}-${id}.lock`);
+
 export function sharedFiles({ target, source, machine }: OpenedSource): SharedFiles {
   const folder = source.lockPath ? dirname(source.lockPath) : machine.paths.rotation;
-  const stem = join(folder, `${target.kind}-${source.id}`);
+  const { id } = source;
+  const stem = join(folder, `${target.kind}-${id}`);
   return {
     folder,
-    lock: source.lockPath ?? `${stem}.lock`,
+    lock: source.lockPath ?? renewalLockPath(target.kind, id, machine.paths),
     starting: `${stem}.starting`,
     attempts: `${stem}.attempts.json`,
     notices: `${stem}.notices.json`,

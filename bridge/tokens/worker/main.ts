@@ -17,21 +17,25 @@ import { formatAnswer, PIPE_DESCRIPTOR, parseJob, type WorkerAnswer, type Worker
 /** Called once the lock is held. */
 type OnLocked = (loginHost: LoginHost) => void;
 
-function renewUnderLock(
+async function renewUnderLock(
   opened: OpenedSource,
   job: WorkerJob,
   loginHost: LoginHost,
   onLocked?: OnLocked,
 ): Promise<void> {
   const files = sharedFiles(opened);
-  return withLock(files.lock, async () => {
-    onLocked?.(loginHost);
+  const wasMoved = await withLock(files.lock, async () => {
     rmSync(files.starting, { force: true });
+    // A rename may have moved the login during the wait, and then another lock guards it.
+    if (sharedFiles(opened).lock !== files.lock) return true;
+    onLocked?.(loginHost);
     const renewer = await opened.source.renewer();
     await renewer.repair?.();
     const { request, attemptsBefore } = job;
     await renew({ ...opened, renewer, request, attemptsBefore, log: openAttemptLog(files), loginHost });
+    return false;
   });
+  if (wasMoved) await renewUnderLock(opened, job, loginHost, onLocked);
 }
 
 /** Every failure becomes the answer, since the worker has no stderr. */
