@@ -37,6 +37,20 @@ export function defineConfigCommands(program: Command, machine: Machine): void {
     (await import('../commands/undo.ts')).undo(options, machine),
   );
 
+  withJson(
+    withRegistry(
+      define(program, 'eject', 'Write entries that work without dotmcp, so that you can remove it', [
+        'dotmcp eject --dry-run',
+        'dotmcp eject',
+        'dotmcp eject --inline-secrets --yes',
+      ]),
+    ),
+  )
+    .option('--dry-run', 'show what each server would lose, and write nothing')
+    .option('--inline-secrets', "allow secrets in the tools' configs, which become private")
+    .option('-y, --yes', 'do not ask, unless a secret would be written')
+    .action(async (options) => (await import('../commands/eject.ts')).eject(options, machine));
+
   withRegistry(
     define(program, 'render <tool>', 'Print what a tool would get in an empty home', ['dotmcp render codex --work']),
   ).action(async (tool, options) => (await import('../commands/render.ts')).render(tool, options, machine));

@@ -75,7 +75,7 @@ export const failureAsJson = ({ tool, path, error }: ConfigFailure): object => (
   message: mask(error.message),
 });
 
-export const changesAsJson = ({ files, own, failures }: CommitResult): object => ({
+const asJson = ({ files, own, failures }: CommitResult): object => ({
   tools: files.map((file) => ({
     tool: file.tool.name,
     path: file.live.path,
@@ -92,10 +92,10 @@ export function printChanges(result: CommitResult, tense: Tense): void {
   print(fitsTerminal(rows) ? table(rows) : rows.map(onTwoLines).join('\n'));
 }
 
-/** Prints the result, and sets the exit code if a config failed. */
-export function reportChanges(result: CommitResult, tense: Tense, json = false): void {
+/** Prints the result, and sets the exit code if a config failed. `moreJson` is added to the JSON. */
+export function reportChanges(result: CommitResult, tense: Tense, json = false, moreJson: object = {}): void {
   const { files, own, failures } = result;
-  if (json) printJson(changesAsJson(result));
+  if (json) printJson({ ...asJson(result), ...moreJson });
   else printChanges(result, tense);
   say('warning', [...files.flatMap(({ warnings }) => warnings), ...own.flatMap(({ damage }) => damage?.message ?? [])]);
   say(
