@@ -54,7 +54,8 @@ export const NAME_REFERENCES: Record<string, ToolReferences> = {
     ],
     notCarried: "rules in a project's .claude folder",
   },
-  // https://cursor.com/docs/reference/permissions. The CLI's form is as other projects quote its docs.
+  // The first file is in https://cursor.com/docs/reference/permissions, and its items are taken to be `server:tool`. The
+  // CLI's form is as other projects quote its docs.
   cursor: {
     carried: [
       { file: beside('permissions.json'), path: ['mcpAllowlist', '*'], spellings: (server) => [`${server}:*`] },

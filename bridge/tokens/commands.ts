@@ -61,9 +61,10 @@ export async function logOut(opened: OpenedSource): Promise<string> {
  * Ends every login that is stored under a name, and yields a sentence on each. There may be several OAuth logins, since
  * they outlast a change of the server's URL or its removal from the registry.
  */
-export async function* logOutEverywhere(name: string, machine: Machine): AsyncGenerator<string> {
-  const { namesWithLogins, storedTargets } = await import('../sources/oauth/store.ts');
+export async function* logOutEverywhere(given: string, machine: Machine): AsyncGenerator<string> {
+  const { holderOf, namesWithLogins, storedTargets } = await import('../sources/oauth/store.ts');
   const { openOAuthSource } = await import('../sources/oauth/source.ts');
+  const name = holderOf(given, machine.paths);
   const current = await openByName(name, undefined, machine).catch((error: unknown) => {
     const names = namesWithLogins(machine.paths);
     if (names.includes(name)) return undefined;

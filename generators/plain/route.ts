@@ -110,10 +110,10 @@ function loginLosses(server: Server, tool: Tool): string[] {
   if (!isHosted(server)) return [];
   if (server.token) return ['no longer gets a new token when the server refuses the old one'];
   const isShared = isAlwaysBridged(server) || tokenBridgesOf(server).length > 0;
-  if (!isShared && hasCredentialHeader(server.headers)) return [];
   if (sourceKindOf(server) === 'cursor' && tool.name !== 'cursor')
     return ["loses Cursor's login, and its provider may not let the tool log in by itself"];
-  return ['loses the shared login: if it needs one, log in from the tool'];
+  if (isShared) return ['loses the shared login: if it needs one, log in from the tool'];
+  return hasCredentialHeader(server.headers) ? [] : ['leaves the bridge: if it needs a login, log in from the tool'];
 }
 
 function fixedLoss({ reference }: FixedValue): string[] {

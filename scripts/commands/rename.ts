@@ -12,7 +12,7 @@ import { hasSourceOfItsName, keepsSourceName, renameInFiles } from '../../regist
 import { rewritesBetween } from '../../registry/edit/save.ts';
 import { NAME_PATTERN } from '../../registry/field-values.ts';
 import { localItemFor, type RegistryFiles } from '../../registry/local/read.ts';
-import { declaresSource } from '../../registry/oauth.ts';
+import { isAlwaysBridged } from '../../registry/oauth.ts';
 import { secretNamesOf } from '../../registry/secrets.ts';
 import { findServers, isForTool, isHosted, nameKey, type Server, serversByNameKey } from '../../registry/server.ts';
 import { ownValue } from '../../system/data.ts';
@@ -67,7 +67,8 @@ function notesOn(server: Server, tools: readonly Tool[]): string[] {
       const what = ownValue(NAME_REFERENCES, name)?.notCarried;
       return what ? `${what} (${title})` : [];
     });
-  if (isHosted(server) && !declaresSource(server)) left.push('a login that a tool made by itself');
+  const isBridgedEverywhere = isAlwaysBridged(server) || server.oauth?.tokenBridge;
+  if (isHosted(server) && !isBridgedEverywhere) left.push('a login that a tool made by itself');
   const notes = [
     secrets.length > 0 &&
       `It still reads ${secrets.join(', ')}. A secret keeps its name, which other machines know it by.`,

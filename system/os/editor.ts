@@ -16,7 +16,10 @@ interface EditorSyntax {
   needsWait?: true;
 }
 
-/** The forms for vi, VS Code, Sublime Text, BBEdit and Xcode are those in lazygit's pkg/config/editor_presets.go. */
+/**
+ * The forms for vi, nano, Emacs, VS Code, Sublime Text and BBEdit are those in lazygit's pkg/config/editor_presets.go.
+ * The others are unverified. `xed` is left out, since Xcode's and Linux Mint's take different options.
+ */
 const EDITORS: EditorSyntax[] = [
   {
     programs: /^([gmn]?vim?(\.\w+)?|nano|pico|emacs(client)?|micro|kak|joe|mg|mcedit|gedit)$/,
@@ -31,7 +34,7 @@ const EDITORS: EditorSyntax[] = [
   { programs: /^(hx|helix)$/, atLine: (file, line) => [`${file}:${line}`] },
   { programs: /^bbedit$/, atLine: (file, line) => [`+${line}`, file], needsWait: true },
   {
-    programs: /^(xed|mate|idea|webstorm|pycharm|goland)$/,
+    programs: /^(mate|idea|webstorm|pycharm|goland)$/,
     atLine: (file, line) => ['--line', String(line), file],
     needsWait: true,
   },
@@ -53,7 +56,11 @@ export function runEditor([program = '', ...args]: string[], file: string, line:
   const wait = syntax?.needsWait && !args.some((arg) => arg === '--wait' || arg === '-w') ? ['--wait'] : [];
   // An editor that is not known could take `+12` for a file's name, so it gets no line.
   const place = syntax?.atLine(file, line) ?? [file];
+  // Ctrl-C is for the editor. This process must outlive it, to say where the edit is kept.
+  const ignore = (): void => {};
+  process.on('SIGINT', ignore);
   const { status, error } = spawnSync(program, [...args, ...wait, ...place], { env, stdio: 'inherit' });
+  process.off('SIGINT', ignore);
   if (error) throw new UserError('cannot-start', `Cannot start ${program}: ${error.message}`, { cause: error });
   return status === 0;
 }

@@ -119,9 +119,9 @@ test.each([
   [['add', '{"a": {"command": "${input:path}"}}'], '${input:path}'],
   [['add', '{"a": {"command": "run", "env": {"KEY": "${input:api-key}"}}}'], '${API_KEY}, or set KEY with --env'],
   [['add', 'a', 'run', '-e', 'KEY=abc123def456', '--tools', 'codex'], 'use --only-tools codex'],
-  [['disable', 'old', '--tools', 'codex'], '"exclude_tools: [codex]" at ~/.config/dotmcp/mcp_servers.yaml:3:3'],
+  [['disable', 'old', '--tools', 'codex'], '`dotmcp disable old --in codex`'],
   [['remove', 'old', '--tools', 'codex'], 'would make it in Cursor too'],
-  [['enable', 'old', '--tools', 'codex'], '"only_tools: [codex]"'],
+  [['enable', 'old', '--tools', 'codex'], '`dotmcp enable old --in codex`'],
   [['remove', 'old', 'odl'], 'Did you mean "old"?'],
 ])('%j is refused, and nothing is written', async (args, message) => {
   const home = started();

@@ -15,6 +15,7 @@ const file = args.at(-1).replace(/:\\d+$/, '');
 fs.writeFileSync('arguments.json', JSON.stringify(args.map((arg) => arg.replace(file, 'FILE'))));
 if (MEANWHILE) require('node:child_process').execFileSync(process.execPath, [${JSON.stringify(DOTMCP)}, ...MEANWHILE.split(' ')]);
 fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace(FROM, TO));
+if (EXIT === '130') process.kill(process.ppid, 'SIGINT');
 process.exit(Number(EXIT ?? 0));
 `;
 
@@ -62,6 +63,12 @@ test('an editor that fails saves nothing, and one that is missing is named', asy
   expect((await edit([], { EDITOR: 'absent -w' })).stderr).toContain('The editor "absent" was not found');
   expect((await edit([], { FROM: 'run-a', TO: 'mine', EXIT: '1' })).code).toBe(1);
   expect([home.read(REGISTRY), drafts()[0][1]]).toEqual([TEXT, expect.stringContaining('mine')]);
+});
+
+test('Ctrl-C while the editor is open still says where the edit is kept', async () => {
+  const { edit } = editing();
+  const { code, stderr } = await edit([], { FROM: 'run-a', TO: 'mine', EXIT: '130' });
+  expect([code, stderr]).toEqual([1, expect.stringContaining('Your edit is kept in')]);
 });
 
 test('another command can run while the editor is open, and its change is never overwritten', async () => {

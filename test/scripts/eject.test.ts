@@ -61,7 +61,7 @@ test.each([
   ["a command's output", reporting('a', { env: { X: '$(echo out)' } }), {}],
   ['a key typed into the registry', reporting('a', { env: { API_KEY: 'hunter2hunter2' } }), {}],
   ['a secret variable that the tool cannot name', reporting('a', { env: { KEY: '${MY_TOKEN}' } }), { MY_TOKEN: KEY }],
-])('%s is not written without leave', async (_what, server, env) => {
+])('%s is not written without consent', async (_what, server, env) => {
   const home = await applied([server], ['codex']);
   const before = home.files();
   const refused = await home.dotmcp(['eject', '--yes'], { env });

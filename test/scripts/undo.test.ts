@@ -2,6 +2,7 @@ import { readdirSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { registryHome, STATE } from '../support/registry.ts';
 
+const UNCHANGED = 'note: The registry is unchanged, so the next `dotmcp apply` writes it into the tools again.\n';
 const run = (name, more = {}) => ({ name, command: 'run', ...more });
 const append = (home, tool, text) => home.write(home.fileOf(tool), home.read(home.fileOf(tool)) + text);
 const replace = (home, tool, old, text) =>
@@ -93,7 +94,7 @@ describe('an entry that the apply replaced comes back whole', () => {
     expect(home.entries('codex')).toEqual({ a: { ...MINE, tools: { x: { approval_mode: 'prompt' } } } });
     const [[name, text]] = savedCopies(home);
     expect(stderr).toBe(
-      `warning: a in ~/${CODEX} has changed since the apply. The changed version is saved in ~/${name}.\n`,
+      `warning: a in ~/${CODEX} has changed since the apply. The changed version is saved in ~/${name}.\n${UNCHANGED}`,
     );
     expect([text.includes('"--debug"'), home.mode(name)]).toEqual([true, 0o600]);
   });
@@ -141,7 +142,7 @@ describe('an entry that the apply replaced comes back whole', () => {
     const home = registryHome([run('a'), run('b')], ['codex'], { [CODEX]: MINE_TOML });
     await home.ok(['apply']);
     remove(home);
-    expect(await home.ok(['undo'])).toMatchObject({ stdout: `codex  ~/${CODEX}  added a\n`, stderr: '' });
+    expect(await home.ok(['undo'])).toMatchObject({ stdout: `codex  ~/${CODEX}  added a\n`, stderr: UNCHANGED });
     expect(home.entries('codex')).toEqual({ a: MINE });
   });
 });
@@ -184,7 +185,7 @@ test('defaults that the tool has filled in are no edit', async () => {
   const home = registryHome([run('a')], ['claude']);
   await home.ok(['apply']);
   home.write(CLAUDE, { mcpServers: { a: { type: 'stdio', command: 'run', args: [], env: {} } } });
-  expect(await home.ok(['undo'])).toMatchObject({ stdout: expect.stringContaining('removed a'), stderr: '' });
+  expect(await home.ok(['undo'])).toMatchObject({ stdout: expect.stringContaining('removed a'), stderr: UNCHANGED });
 });
 
 test('comments that cannot be put back are saved', async () => {

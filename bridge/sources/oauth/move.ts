@@ -6,7 +6,7 @@ import { withLock } from '../../../system/os/lock.ts';
 import type { Paths } from '../../../system/paths.ts';
 import { renewalLockPath } from '../../tokens/worker/files.ts';
 import { laterNames, readRenamedLogins, renamedLoginsPath, writeRenamedLogins } from './renamed.ts';
-import { listLogins, namesWithLogins, pathOfId, registrationPathOfId } from './store.ts';
+import { holderOf, listLogins, pathOfId, registrationPathOfId } from './store.ts';
 
 interface LoginMove {
   from: string;
@@ -17,12 +17,6 @@ interface LoginMove {
 
 const withRenamesLock = <T>(paths: Paths, work: () => T | Promise<T>): Promise<T> =>
   withLock(`${renamedLoginsPath(paths)}.lock`, work);
-
-/** The name that holds the logins of `name`. It is another after a rename that was undone or cut short. */
-function holderOf(name: string, paths: Paths): string {
-  const stored = namesWithLogins(paths);
-  return [name, ...laterNames(name, readRenamedLogins(paths))].find((each) => stored.includes(each)) ?? name;
-}
 
 /** The moves, by the ids of the logins. There is one for each URL that the source has logged in to. */
 export function loginMoves(from: string, to: string, paths: Paths): LoginMove[] {

@@ -3,7 +3,8 @@
 
 import type { Machine } from '../../../system/machine.ts';
 import type { Token, TokenSource, TokenTargetWithUrl } from '../../tokens/source.ts';
-import { watchedFile } from '../../tokens/watched-file.ts';
+import { changeDetector, watchedFile } from '../../tokens/watched-file.ts';
+import { renamedLoginsPath } from './renamed.ts';
 import { locateLogin, loginId, loginPath, readLogin } from './store.ts';
 
 function tokenReader(target: TokenTargetWithUrl, { paths }: Machine): () => Token | undefined {
@@ -17,7 +18,10 @@ function tokenReader(target: TokenTargetWithUrl, { paths }: Machine): () => Toke
 /** A rename may move the login while the source is open, so its place is looked up again whenever that matters. */
 export function openOAuthSource(target: TokenTargetWithUrl, machine: Machine): TokenSource {
   const located = (): TokenTargetWithUrl => locateLogin(target, machine.paths);
+  const renamesChanged = changeDetector(renamedLoginsPath(machine.paths));
   let readToken = tokenReader(target, machine);
+  // A server that needs no login never has a token, and each of its requests must not start a search.
+  let hasSearched = false;
   return {
     get id() {
       return loginId(located());
@@ -25,10 +29,13 @@ export function openOAuthSource(target: TokenTargetWithUrl, machine: Machine): T
     waitsForChallenge: true,
     canWidenScope: true,
     read() {
-      const token = readToken();
-      if (token) return token;
-      readToken = tokenReader(located(), machine);
-      return readToken();
+      let token = readToken();
+      if (!token && (renamesChanged() || !hasSearched)) {
+        readToken = tokenReader(located(), machine);
+        token = readToken();
+      }
+      hasSearched = !token;
+      return token;
     },
     async renewer() {
       const stored = located();

@@ -163,6 +163,12 @@ export function listLogins(paths: Paths): { id: string; name: string }[] {
 /** It includes names that have since left the registry. */
 export const namesWithLogins = (paths: Paths): string[] => [...new Set(listLogins(paths).map(({ name }) => name))];
 
+/** The name that holds the logins of `name`. It is another if `name` is from before a rename. */
+export function holderOf(name: string, paths: Paths): string {
+  const stored = namesWithLogins(paths);
+  return [name, ...laterNames(name, readRenamedLogins(paths))].find((each) => stored.includes(each)) ?? name;
+}
+
 /**
  * A target for each login that is stored under `name`. A target gets the registry's client secret and headers only if
  * they are meant for its origin: `currentOrigin`, or one that the registry spells out.
