@@ -124,7 +124,7 @@ export function route(server: Server, tool: Tool, context: RouteContext): Route 
   if (tool.reservedNames?.includes(server.name)) {
     throw new UserError(
       'unsupported-by-tool',
-      `${server.location}: ${tool.title} reserves the name "${server.name}". Rename the server, or add "exclude_tools: [${tool.name}]".`,
+      `${server.location}: ${tool.title} reserves the name "${server.name}". Run \`dotmcp rename ${server.name} NEW\`, or \`dotmcp disable ${server.name} --in ${tool.name}\`.`,
     );
   }
   checkOverrides(server, tool);

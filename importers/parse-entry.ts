@@ -83,7 +83,7 @@ function checkAddedVariables({ env: added, environment }: Table, env: Variables)
   for (const [name, value] of Object.entries(tableOf(added ?? environment))) {
     if (findSecretsInValue(String(value), name, env).length === 0) continue;
     throw notImportable(
-      `${name} was added to it by hand, and holds a secret. To move it, run \`dotmcp secret set NAME\`, give the server in the registry that variable as \${secret:NAME}, and take this tool out of its exclude_tools`,
+      `${name} was added to it by hand, and holds a secret. To move it, run \`dotmcp secret set NAME\`, give the server in the registry that variable as \${secret:NAME}, and run \`dotmcp enable SERVER --in TOOL\``,
     );
   }
 }

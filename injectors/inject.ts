@@ -54,6 +54,7 @@ async function planInjection({ intent, target, base, livePath }: Injection): Pro
     live,
     record: ledger.files[located.path],
     isWaiting: (name) => intent.missingSecrets.has(name),
+    formerNames: intent.formerNames,
     // If the base is the live file itself, that is edited in place, as `apply` would.
     base: base.text === live.text ? undefined : base,
   });

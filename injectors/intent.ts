@@ -19,6 +19,7 @@ import { expandHome } from '../system/paths.ts';
 import { resolveReferences } from '../system/references.ts';
 import type { RegistryChoice } from './ledger.ts';
 import { lastApplied } from './pending-injection.ts';
+import { type FormerNames, findRenames } from './renames.ts';
 
 /** The options that choose a registry, a profile and tools. */
 export interface SelectionOptions {
@@ -50,6 +51,9 @@ export interface Intent {
   /** Those in the profile that some target gets, with their apply-time commands resolved. */
   servers: Server[];
   targets: Target[];
+  /** Every server of the registry, whichever profile and tools it is for. */
+  declared: Server[];
+  formerNames: FormerNames;
   /** The path of each tool's base, by tool. */
   bases: Record<string, string | undefined>;
   /** Also remove the entries that dotmcp did not write. */
@@ -136,6 +140,8 @@ export async function intentFor(
   runCommand ??= (reference) => resolveReferences(reference, machine);
   const servers = await resolveAllApplyTimeCommands(serversFor(tools, inProfile), runCommand);
   const missing = servers.map((server) => [server.name, missingSecretsOf(server, machine.paths)] as const);
+  const targets = generate(servers, tools, machine, settings.bridge_command);
+  const declared = loaded.servers;
   return {
     machine,
     choice,
@@ -145,7 +151,9 @@ export async function intentFor(
     missingSecrets: new Map(missing.filter(([, names]) => names.length > 0)),
     recoveredSecrets: [],
     warnings: loaded.warnings,
-    targets: generate(servers, tools, machine, settings.bridge_command),
+    targets,
+    declared,
+    formerNames: findRenames({ choice, declared, servers, targets }, machine.paths),
   };
 }
 

@@ -81,6 +81,7 @@ async function planTarget(
     removesForeign: (name) => intent.prune && !names.has(name),
     keepsUnselected: (name) => keptInOthers.has(name) || keepsUnselected(name),
     isWaiting,
+    formerNames: intent.formerNames,
   });
   return [main, ...others];
 }
@@ -112,7 +113,10 @@ export async function makePlan(intent: Intent, otherNeeds: () => LiveNeed[] = ()
   }
   return {
     paths: machine.paths,
-    files,
+    files:
+      intent.formerNames.size > 0
+        ? (await import('./carry-references.ts')).withReferencesCarried(files, intent)
+        : files,
     failures,
     ledger,
     remembered: { last: intent.choice, pendingInjection: undefined },

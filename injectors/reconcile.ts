@@ -44,6 +44,8 @@ export interface ReconcileInput {
   keepsUnselected?(name: string): boolean;
   /** Whether a server cannot start here yet, so that an entry of its name, which may work, must stay as it is. */
   isWaiting?(name: string): boolean;
+  /** A renamed server's new entry gets the state that the tool wrote in its old one. */
+  formerNames?: ReadonlyMap<string, string>;
 }
 
 export interface Reconciled {
@@ -88,7 +90,9 @@ function reconcileRoute(input: ReconcileInput, route: Route, result: Reconciled)
   const current = live.byName.get(name)?.[0]?.value;
   const claim = claimOn(record, name);
   const wanted = entryFor(tool, layout, route);
-  const entry = withToolState(input, wanted, current, claim);
+  const former = current === undefined ? input.formerNames?.get(name) : undefined;
+  const stateFrom = former !== undefined && claimOn(record, former) ? former : name;
+  const entry = withToolState(input, wanted, live.byName.get(stateFrom)?.[0]?.value, claimOn(record, stateFrom));
   const isSame = current !== undefined && isEquivalent(tool, current, entry);
 
   if (current !== undefined && !isSame && input.isWaiting?.(name)) {

@@ -34,6 +34,12 @@ export function starterPathsFor(registry: string): StarterPaths {
   return { registry, schema: isChezmoiData ? join(dirname(folder), `.${SCHEMA}`) : join(folder, SCHEMA) };
 }
 
+const hookIn = (source: string): string => join(source, '.chezmoiscripts', HOOK);
+
+/** Where the hook of this registry would be. Undefined if the registry is not in chezmoi's source. */
+export const hookFor = (registry: string): string | undefined =>
+  dirname(registry).endsWith('/.chezmoidata') ? hookIn(dirname(dirname(registry))) : undefined;
+
 export async function chezmoiStarterPaths(machine: Machine): Promise<StarterPaths> {
   const source = await chezmoiSource(machine);
   if (!existsSync(source)) {
@@ -42,7 +48,7 @@ export async function chezmoiStarterPaths(machine: Machine): Promise<StarterPath
       `chezmoi has no source folder at ${displayPath(source)}. Run \`chezmoi init\` first.`,
     );
   }
-  return { ...starterPathsFor(chezmoiRegistry(source)), hook: join(source, '.chezmoiscripts', HOOK) };
+  return { ...starterPathsFor(chezmoiRegistry(source)), hook: hookIn(source) };
 }
 
 /** A registry's text, with its `yaml-language-server` comment pointing to the schema. */

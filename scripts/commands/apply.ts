@@ -7,9 +7,10 @@ import { changesText, type FileChange } from '../../injectors/live-file.ts';
 import { changesFile, driftedFiles, driftedOwnFiles, makePlan, type Plan } from '../../injectors/plan.ts';
 import type { Machine, Variables } from '../../system/machine.ts';
 import { displayPath, errorText, printable } from '../../system/messages.ts';
-import { reportChanges } from '../output/changes.ts';
+import { printChanges, reportChanges } from '../output/changes.ts';
 import { NO_TOOL_FOUND, say } from '../output/status.ts';
 import { type Colour, painterFor, print } from '../output/terminal.ts';
+import { carryLogins } from './carry-logins.ts';
 import {
   missingSecretMessages,
   recoveredSecretMessages,
@@ -23,6 +24,7 @@ export interface ApplyOptions extends SelectionOptions {
 
 export async function applyAndReport(asked: Intent, json: boolean | undefined): Promise<void> {
   const intent = await withRecoveredSecrets(asked);
+  await carryLogins(intent.formerNames, intent.declared, intent.machine.paths);
   const result = await applyIntent(intent);
   reportChanges(result, 'done', json);
   say('note', recoveredSecretMessages(intent));
@@ -50,7 +52,7 @@ export async function check(options: ApplyOptions, machine: Machine): Promise<vo
 
 const DIFF_COLOURS: Record<string, Colour> = { '---': 'bold', '+++': 'bold', '@@': 'cyan', '+': 'green', '-': 'red' };
 
-async function diffText(changes: readonly FileChange[], env: Variables): Promise<string> {
+export async function diffText(changes: readonly FileChange[], env: Variables): Promise<string> {
   const { unifiedDiff } = await import('../../injectors/diff/unified-diff.ts');
   const diffs = changes.map((change) => {
     const label = displayPath(change.live.path);
@@ -78,12 +80,14 @@ const secretLines = (intent: Intent): string[] => [
 ];
 
 /** Exits 0 on drift and on a broken config too, since any other code would fail chezmoi's template. */
-export async function diff(options: SelectionOptions, machine: Machine): Promise<void> {
+export async function diff(options: SelectionOptions & { stat?: boolean }, machine: Machine): Promise<void> {
   const intent = await withRecoveredSecrets(await loadIntent(options, machine));
   const plan = await makePlan(intent);
-  const changes = [...plan.files.filter(changesFile), ...driftedOwnFiles(plan)];
-  if (changes.length > 0) print(await diffText(changes, machine.env));
-  print([...adoptions(plan), ...secretLines(intent)].join('\n'));
+  const own = driftedOwnFiles(plan);
+  const changes = [...plan.files.filter(changesFile), ...own];
+  if (options.stat) printChanges({ files: driftedFiles(plan), own, failures: [] }, 'pending');
+  else if (changes.length > 0) print(await diffText(changes, machine.env));
+  print([...(options.stat ? [] : adoptions(plan)), ...secretLines(intent)].join('\n'));
   say('warning', intent.warnings);
   say(
     'error',
