@@ -52,6 +52,7 @@ interface DialectRules {
  * Splits `text` into plain text and references. Each match of `pattern` sets one of these groups:
  * - `name`, a variable, perhaps with a `fallback`. `bare` is a second name for it, since a pattern cannot repeat one.
  * - `file`, the path of a file whose content is the value.
+ * - `command`, a command whose output is the value.
  * - `escaped`, the plain text that an escape stands for.
  */
 export function readPattern(text: string, pattern: RegExp): ValuePart[] {
@@ -59,12 +60,12 @@ export function readPattern(text: string, pattern: RegExp): ValuePart[] {
   let plain = '';
   let from = 0;
   for (const match of text.matchAll(pattern)) {
-    const { name, bare, fallback, escaped, file } = match.groups ?? {};
+    const { name, bare, fallback, escaped, file, command = file && `cat ${file}` } = match.groups ?? {};
     plain += text.slice(from, match.index) + (escaped ?? '');
     from = match.index + match[0].length;
     if (escaped) continue;
-    const reference: ValuePart = file
-      ? { kind: 'command', command: `cat ${file}` }
+    const reference: ValuePart = command
+      ? { kind: 'command', command }
       : { kind: 'variable', name: name ?? bare ?? '', fallback };
     parts.push(...literal(plain), reference);
     plain = '';
@@ -94,6 +95,8 @@ export function defineDialect(rules: DialectRules): Dialect {
   };
 }
 
+export const EVERY_SLOT: readonly ValueSlot[] = ['command', 'arg', 'cwd', 'env', 'url', 'header', 'secret'];
+
 export const isEnvOrHeader = (slot: ValueSlot): boolean => slot === 'env' || slot === 'header';
 
 // The shell's syntax for a variable, which most tools borrow in part.
@@ -111,6 +114,9 @@ export const BRACED_OR_BARE_REFERENCE = new RegExp(`${BRACED_REFERENCE.source}|$
 
 /** `${VAR}` and `${VAR:-default}`, each also with VS Code's `env:` before the name. */
 export const BRACED_OR_ENV_REFERENCE = /\$\{(?:env:)?(?<name>[A-Za-z_]\w*)(?::-(?<fallback>[^}]*))?\}/g;
+
+/** `${env:VAR}` alone. */
+export const ENV_REFERENCE = /\$\{env:(?<name>[A-Za-z_]\w*)\}/g;
 
 /** For a tool that has `${VAR}`, and no syntax for a default. */
 export const writeWithoutDefault: ReferenceWriter = (name, fallback) =>
@@ -138,10 +144,7 @@ export const plainTextDialect = (wouldRewrite: DialectRules['wouldRewrite'] = ()
 /**
  * For VS Code and its forks. They spell a variable `${env:VAR}`, and may give any other `${…}` a meaning of their own.
  */
-export function vscodeStyleDialect(
-  expandsIn: readonly ValueSlot[],
-  referencePattern = /\$\{env:(?<name>[A-Za-z_]\w*)\}/g,
-): Dialect {
+export function vscodeStyleDialect(expandsIn: readonly ValueSlot[], referencePattern = ENV_REFERENCE): Dialect {
   const dialect = defineDialect({
     expandsIn,
     writeReference: (name, fallback, slot) => writeWithoutDefault(`env:${name}`, fallback, slot),

@@ -29,6 +29,9 @@ export const isSse = (entry: Table): RawEntrySpec['sse'] => entry.type === 'sse'
 export const listsServer = (list: Data | undefined, name: string): boolean =>
   Array.isArray(list) && list.includes(name);
 
+/** An allow list, for a tool in which an empty one allows every MCP tool. */
+export const allowListOf = (list: Data | undefined): Data | undefined => (isEmpty(list) ? undefined : list);
+
 export const toMilliseconds = (seconds: number | undefined): number | undefined => seconds && Math.ceil(seconds * 1000);
 
 export const toSeconds = (milliseconds: Data | undefined): number | undefined =>

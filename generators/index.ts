@@ -8,19 +8,27 @@ import { splitList } from '../system/text/words.ts';
 import { cursorMint } from './cursor-mint.ts';
 import type { InternalTool } from './target.ts';
 import { isInstalled, type Tool } from './tool.ts';
+import { amp } from './tools/amp.ts';
 import { antigravity } from './tools/antigravity.ts';
 import { atomic } from './tools/atomic.ts';
 import { autoc } from './tools/autoc.ts';
 import { claude } from './tools/claude.ts';
 import { claudeDesktop } from './tools/claude-desktop.ts';
+import { cline } from './tools/cline.ts';
 import { codex } from './tools/codex.ts';
 import { copilot } from './tools/copilot.ts';
+import { crush } from './tools/crush.ts';
 import { cursor } from './tools/cursor.ts';
 import { devin } from './tools/devin.ts';
+import { droid } from './tools/droid.ts';
 import { gemini } from './tools/gemini.ts';
+import { junie } from './tools/junie.ts';
+import { kilo } from './tools/kilo.ts';
+import { kiro } from './tools/kiro.ts';
 import { omp } from './tools/omp.ts';
 import { opencode } from './tools/opencode.ts';
 import { pi } from './tools/pi.ts';
+import { qwen } from './tools/qwen.ts';
 import { vscode } from './tools/vscode.ts';
 import { windsurf } from './tools/windsurf.ts';
 import { zed } from './tools/zed.ts';
@@ -42,6 +50,14 @@ export const TOOLS: readonly Tool[] = [
   windsurf,
   devin,
   zed,
+  qwen,
+  cline,
+  kilo,
+  crush,
+  droid,
+  amp,
+  kiro,
+  junie,
 ];
 
 export const TOOL_NAMES: readonly string[] = TOOLS.map((tool) => tool.name);

@@ -4,30 +4,14 @@
 
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { tableOf } from '../../system/data.ts';
 import { copiesOf } from '../../system/entry-variables.ts';
 import type { UserEnvironment } from '../../system/machine.ts';
 import { variablesInScript } from '../../system/references.ts';
 import { BRACED_OR_BARE_REFERENCE, defineDialect, writeWithDefault } from '../dialect.ts';
-import {
-  bridgeWouldRefuse,
-  combinedTimeout,
-  commonFields,
-  compact,
-  configFolder,
-  hostedType,
-  isSse,
-  listsServer,
-  toMilliseconds,
-  toSeconds,
-} from '../entry.ts';
+import { bridgeWouldRefuse, commonFields, compact, configFolder, hostedType, isSse, listsServer } from '../entry.ts';
 import type { EntrySpec, Tool } from '../tool.ts';
 import { antigravityFolders } from './antigravity.ts';
-
-/** MCP_DEFAULT_TIMEOUT_MSEC in tools/mcp-client.ts. */
-const DEFAULT_TIMEOUT_SECONDS = 600;
-/** Its callback server accepts no other path, whatever `redirectUri` says (utils/oauth-flow.ts). */
-const CALLBACK_PATH = '/oauth/callback';
+import { CALLBACK_PATH, FEATURES, readSettings, writeSettings } from './gemini-family.ts';
 
 // Gemini keeps a variable from a server if its name or its value looks secret, unless the entry's `env` passes it on.
 // The next two patterns follow its lists in services/environmentSanitization.ts.
@@ -56,6 +40,7 @@ const variablesInValues = (values: Record<string, string> = {}): string[] =>
 function needsBridge(spec: EntrySpec): boolean {
   const { headers, redirectUri } = spec;
   if (mayAlter(variablesInValues(headers)) && !bridgeWouldRefuse(spec)) return true;
+  // Its callback server accepts no other path, whatever `redirectUri` says (utils/oauth-flow.ts).
   return redirectUri !== undefined && new URL(redirectUri).pathname !== CALLBACK_PATH;
 }
 
@@ -95,7 +80,7 @@ export const gemini: Tool = {
     wouldRewrite: (text, slot, key) => text.includes('$') || (slot === 'env' && DROPPED.test(key ?? '')),
   }),
   // An entry has no key that switches it off, and an unknown key prints an error (observed).
-  features: ['cwd', 'url', 'sse', 'clientId', 'clientSecret', 'scopes', 'redirectUri', 'callbackPort', 'allow', 'deny'],
+  features: FEATURES,
   // `gemini mcp disable` writes the second (packages/cli/src/config/mcp/mcpServerEnablement.ts).
   isSwitchedOff: (name, setting) =>
     listsServer(setting(['mcp', 'excluded']), name) ||
@@ -103,38 +88,19 @@ export const gemini: Tool = {
   needsRunner: ({ env, forward = [] }) => mayAlter([...variablesInValues(env), ...forward]),
   needsBridge,
 
-  write(spec) {
-    const { clientId, clientSecret, scopes, callbackPort } = spec;
-    const redirectUri = spec.redirectUri ?? (callbackPort && `http://localhost:${callbackPort}${CALLBACK_PATH}`);
-    const oauth = compact({ clientId, clientSecret, scopes, redirectUri });
-    return compact({
+  write: (spec) =>
+    compact({
       type: hostedType(spec),
       ...commonFields(spec),
       env: { ...forwardedVariables(spec), ...spec.env },
-      // It starts a sign-in by itself only if `enabled` is set (tools/mcp-client.ts).
-      oauth: Object.keys(oauth).length > 0 ? { enabled: true, ...oauth } : undefined,
-      includeTools: spec.allow,
-      excludeTools: spec.deny,
-      timeout: toMilliseconds(combinedTimeout(spec, DEFAULT_TIMEOUT_SECONDS)),
-      description: spec.description,
-    });
-  },
+      ...writeSettings(spec),
+    }),
 
-  read(entry) {
-    const { clientId, clientSecret, scopes, redirectUri } = tableOf(entry.oauth);
-    return {
-      ...commonFields(entry),
-      // It accepts either key (observed).
-      url: entry.httpUrl ?? entry.url,
-      sse: isSse(entry),
-      clientId,
-      clientSecret,
-      scopes,
-      redirectUri,
-      allow: entry.includeTools,
-      deny: entry.excludeTools,
-      timeout: toSeconds(entry.timeout),
-      description: entry.description,
-    };
-  },
+  // It accepts either key for the URL (observed).
+  read: (entry) => ({
+    ...commonFields(entry),
+    url: entry.httpUrl ?? entry.url,
+    sse: isSse(entry),
+    ...readSettings(entry),
+  }),
 };

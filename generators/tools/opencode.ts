@@ -4,40 +4,9 @@
 // paths are in anomalyco/opencode, under packages/opencode/src/config/.
 
 import { join } from 'node:path';
-import { type Table, tableOf } from '../../system/data.ts';
-import { defineDialect } from '../dialect.ts';
-import { combinedTimeout, compact, toMilliseconds, toSeconds, xdgConfigFolder } from '../entry.ts';
-import type { EntryLayout, EntrySpec, RawEntrySpec, Tool } from '../tool.ts';
-
-/** How long it waits for a server to start (observed; slow-start.test.ts). */
-const DEFAULT_TIMEOUT_SECONDS = 30;
-
-const connectionFields = ({ command, args = [], env, cwd, url, headers }: EntrySpec): Table =>
-  compact(
-    command ? { type: 'local', command: [command, ...args], environment: env, cwd } : { type: 'remote', url, headers },
-  );
-
-/** Reads an entry of either layout. */
-function readEntry(entry: Table): RawEntrySpec {
-  const [command, ...args] = Array.isArray(entry.command) ? entry.command : [];
-  const oauth = tableOf(entry.oauth);
-  return {
-    command,
-    args,
-    env: entry.environment,
-    cwd: entry.cwd,
-    url: entry.url,
-    headers: entry.headers,
-    clientId: oauth.clientId ?? oauth.client_id,
-    clientSecret: oauth.clientSecret ?? oauth.client_secret,
-    scopes: oauth.scope,
-    callbackPort: oauth.callbackPort ?? oauth.callback_port,
-    redirectUri: oauth.redirectUri ?? oauth.redirect_uri,
-    timeout: toSeconds(entry.timeout) ?? toSeconds(tableOf(entry.timeout).execution),
-    startupTimeout: toSeconds(tableOf(entry.timeout).startup),
-    disabled: entry.enabled === false || entry.disabled === true || undefined,
-  };
-}
+import { compact, toMilliseconds, xdgConfigFolder } from '../entry.ts';
+import type { EntryLayout, Tool } from '../tool.ts';
+import { connectionFields, openCodeDialect, readEntry, writeFlatEntry } from './opencode-family.ts';
 
 /** Version 2's layout, whose keys are listed in v2-compat.ts. */
 const nestedLayout: EntryLayout = {
@@ -74,34 +43,11 @@ export const opencode: Tool = {
   nestedLayout,
   // In the flat layout, these two could be mistaken for version 2's `mcp.servers` and `mcp.timeout` (v2-compat.ts).
   reservedNames: ['servers', 'timeout'],
-  dialect: defineDialect({
-    expandsIn: ['command', 'arg', 'cwd', 'env', 'url', 'header', 'secret'],
-    // Version 1 pastes a variable into the file's text before it parses it. So a backslash corrupts the value, and a
-    // quote stops OpenCode (observed; the case `quoted` in servers.test.ts), which then prints the file with every
-    // secret in it (parse.ts). No reference is safe to write.
-    writeReference: () => undefined,
-    // It expands `{env:VAR}` and `{file:path}` (variable.ts). `import` turns the second into a `cat` command, so it
-    // takes only a path that needs no quoting and is not relative to the config's folder.
-    referencePattern: /\{env:(?<name>[A-Za-z_]\w*)\}|\{file:(?<file>~?\/[\w@%+:,./-]+)\}/g,
-    ownReference: /\{file:(?!~?\/[\w@%+:,./-]+\})[^}]*\}/,
-    wouldRewrite: (text) => /\{(env|file):/.test(text),
-  }),
+  dialect: openCodeDialect(),
   // Version 2 has no HTTP+SSE (observed; the server `legacy` in servers.test.ts).
   features: ['cwd', 'url', 'clientId', 'scopes', 'callbackPort', 'redirectUri', 'disabled'],
   // Version 1 adds `$schema` to the file whenever it loads it (observed).
   stateInFile: [{ path: ['$schema'] }],
   read: readEntry,
-
-  write: (spec) =>
-    compact({
-      ...connectionFields(spec),
-      oauth: compact({
-        clientId: spec.clientId,
-        scope: spec.scopes?.join(' '),
-        callbackPort: spec.callbackPort,
-        redirectUri: spec.redirectUri,
-      }),
-      timeout: toMilliseconds(combinedTimeout(spec, DEFAULT_TIMEOUT_SECONDS)),
-      enabled: !spec.disabled,
-    }),
+  write: (spec) => ({ ...writeFlatEntry(spec), enabled: !spec.disabled }),
 };

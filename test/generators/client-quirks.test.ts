@@ -7,7 +7,7 @@ import { parseCommand } from '../../system/command-line.ts';
 import { escapeReferences, literalText } from '../../system/references.ts';
 import { reporting, reportOf } from '../support/entries.ts';
 import { makeHome } from '../support/home.ts';
-import { registryHome } from '../support/registry.ts';
+import { registryHome, toolNamed } from '../support/registry.ts';
 
 const command = (fields) => ({ command: 'server', ...fields });
 const hosted = (fields) => ({ url: 'https://h.example/mcp', ...fields });
@@ -64,15 +64,55 @@ const QUIRKS = {
     native: [redirect('http://localhost:3118/back')],
     bridge: [redirect('https://localhost:3118/back'), redirect('http://localhost:3118/back?a=1')],
   },
-  // The rest were not run: these follow their source or docs.
-  atomic: { native: [redirect('http://localhost:3118/back')], bridge: [redirect('https://localhost:3118/back')] },
-  autoc: { native: [env('${B}')], runner: [command({ args: ['~/notes'] })] },
   vscode: {
     native: [env('~/notes'), hosted()],
     runner: [env('/opt/bin', 'PATH'), env('${B}'), command({ args: ['~/notes'] })],
     bridge: [hosted({ url: 'https://h.example/mcp?a=b%26c' }), hosted({ url: 'https://${HOST}/mcp' })],
   },
   zed: { native: [env('$b')], runner: [command({ args: ['$b'] })] },
+  qwen: {
+    native: [env('${DB_PASS}'), env('1', 'PYTHONPATH'), redirect('http://localhost:3118/back')],
+    runner: [env('a$b'), env('${B:-c}'), env('${SESSION_ID}')],
+    bridge: [redirect('https://localhost:3118/back')],
+  },
+  cline: {
+    native: [env('$b $${B}'), hosted({ oauth: { clientId: 'me' } })],
+    runner: [env('${B}'), env('$${env:B}')],
+    bridge: [hosted({ headers: { A: '${B}' } })],
+  },
+  kilo: {
+    native: [command({ command: 'docker', args: ['run', '--rm', 'image'] }), hosted({ type: 'sse' })],
+    runner: [command({ command: 'docker', args: ['run', 'image'] }), env('${B}'), env('/a', 'KILO_CONFIG')],
+  },
+  crush: {
+    native: [
+      env('"a" \'b\' (c)'),
+      hosted({ url: 'http://localhost:8080/mcp', headers: { 'X-Team': 'core' } }),
+      hosted({ url: 'http://intranet.example/mcp', headers: { 'X-Team': '${TEAM}' } }),
+    ],
+    runner: [
+      ...['$$(id)', '`id`', 'a$b', 'a\\\\b', '${B}'].flatMap((text) => [env(text), command({ args: [text] })]),
+      command({ filter: { allow: ['a'] } }),
+    ],
+    bridge: [
+      hosted(),
+      ...['${B}', '`id`', ''].map((text) => hosted({ url: 'http://localhost:8080/mcp', headers: { A: text } })),
+    ],
+  },
+  droid: {
+    native: [env('${B:-c}'), command({ args: ['$${B}'] }), hosted({ oauth: { scopes: ['a'] } })],
+    runner: [env('$${B}'), command({ args: ['${B}'] })],
+    bridge: [hosted({ url: 'https://${HOST}/mcp' }), hosted({ oauth: { clientId: 'me' } })],
+  },
+  // The rest were not run: these follow their source or docs.
+  atomic: { native: [redirect('http://localhost:3118/back')], bridge: [redirect('https://localhost:3118/back')] },
+  autoc: { native: [env('${B}')], runner: [command({ args: ['~/notes'] })] },
+  amp: {
+    native: [env('${B}'), command({ args: ['${B}', '$b'], env: { B: '${B}' } })],
+    runner: [env('${B:-c}'), env('$${B}'), env('a', 'AWS_VAULT_PROMPT'), command({ args: ['${B}'], env: { B: 'c' } })],
+  },
+  kiro: { native: [env('$b')], runner: [env('${B}'), env('$${B}')], bridge: [hosted({ type: 'sse' })] },
+  junie: { native: [hosted()], runner: [env('${B}')], bridge: [hosted({ type: 'sse' })] },
 };
 
 test.each(Object.entries(QUIRKS))('%s gets only what it handles rightly', async (tool, routes) => {
@@ -86,9 +126,10 @@ test.each(Object.entries(QUIRKS))('%s gets only what it handles rightly', async 
     const [, , mode] = [command, args].flat();
     return { '--run': 'runner', '--bridge': 'bridge' }[mode] ?? 'native';
   };
-  const taken = Object.values(config.mcpServers ?? config.mcp ?? config.servers ?? config.context_servers).map(
-    (entry, index) => [servers[index].name, routeOf(entry)],
-  );
+  const taken = Object.values(config[toolNamed(tool).serversAt[0]]).map((entry, index) => [
+    servers[index].name,
+    routeOf(entry),
+  ]);
   expect(taken).toEqual(servers.map(({ name }) => [name, name.split('-')[0]]));
 });
 

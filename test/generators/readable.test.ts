@@ -34,7 +34,7 @@ test("twelve servers make no file of over 4 KB, and no line of over 200 characte
   const home = registryHome(SERVERS, undefined, SECRETS);
   await home.ok(['apply', '--tools', 'all'], { env: DESKTOP });
   const configs = Object.entries(home.configs());
-  expect(configs).toHaveLength(16);
+  expect(configs).toHaveLength(24);
   for (const [name, text] of configs) {
     expect(Buffer.byteLength(text), name).toBeLessThanOrEqual(4000);
     expect(Math.max(...text.split('\n').map((line) => line.length)), name).toBeLessThanOrEqual(200);

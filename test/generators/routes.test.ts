@@ -40,6 +40,9 @@ describe('a command', () => {
       ...Object.fromEntries(TOOL_NAMES.map((name) => [name, plain])),
       omp: { type: 'stdio', ...plain },
       vscode: { type: 'stdio', ...plain },
+      cline: { type: 'stdio', ...plain },
+      crush: { type: 'stdio', ...plain },
+      kilo: { type: 'local', command: ['run', 'x'], environment: plain.env },
       copilot: { type: 'local', ...plain, tools: ['*'] },
       opencode: { type: 'local', command: ['run', 'x'], environment: plain.env, enabled: true },
     });
@@ -68,11 +71,21 @@ describe('a command', () => {
   });
 
   test('goes through the runner where the tool would ignore its cwd or rewrite its text', () => {
-    expect(nativeIn({ command: 'run', cwd: '/srv' })).toEqual(
-      allBut('cursor', 'claude', 'autoc', 'claude-desktop', 'windsurf', 'devin', 'zed'),
-    );
+    expect(nativeIn({ command: 'run', cwd: '/srv' })).toEqual([
+      'gemini',
+      'pi',
+      'omp',
+      'codex',
+      'opencode',
+      'copilot',
+      'atomic',
+      'antigravity',
+      'vscode',
+      'qwen',
+      'cline',
+    ]);
     expect(nativeIn({ command: 'bash', args: ['-lc', 'cd "$HOME"'] })).toEqual(
-      allBut('gemini', 'copilot', 'autoc', 'zed'),
+      allBut('gemini', 'copilot', 'autoc', 'zed', 'qwen', 'crush'),
     );
     expect(nativeIn({ command: 'run', args: ['$(pass show a)'] })).toEqual([]);
   });
@@ -109,6 +122,13 @@ describe('a hosted server', () => {
       vscode: { type: 'http', url: URL },
       antigravity: { serverUrl: URL },
       zed: { url: URL },
+      qwen: { httpUrl: URL },
+      cline: { type: 'streamableHttp', url: URL },
+      kilo: { type: 'remote', url: URL },
+      droid: { type: 'http', url: URL },
+      amp: { url: URL },
+      kiro: { url: URL },
+      junie: { url: URL },
     });
   });
 
@@ -125,6 +145,9 @@ describe('a hosted server', () => {
       copilot: { oauthClientId: 'id', oauthScopes: ['a', 'b'], auth: { redirectPort: 3118 } },
       atomic: { oauth: { clientId: 'id', scope: 'a b', callbackPort: 3118 } },
       vscode: { command: LAUNCHER },
+      qwen: { oauth: { enabled: true, clientId: 'id', redirectUri: 'http://localhost:3118/oauth/callback' } },
+      kilo: { oauth: { clientId: 'id', scope: 'a b', callbackPort: 3118 } },
+      droid: { command: LAUNCHER },
     });
     expect(all.pi).not.toHaveProperty('auth');
   });
@@ -147,6 +170,11 @@ describe('a hosted server', () => {
       'vscode',
       'windsurf',
       'devin',
+      'qwen',
+      'cline',
+      'kilo',
+      'droid',
+      'amp',
     ]);
   });
 
@@ -205,6 +233,8 @@ describe('other fields', () => {
       'gemini',
       'codex',
       'copilot',
+      'qwen',
+      'droid',
     ]);
     expect(nativeIn({ command: 'run', filter: { deny: ['b'] } })).toEqual([
       'gemini',
@@ -212,6 +242,10 @@ describe('other fields', () => {
       'atomic',
       'autoc',
       'antigravity',
+      'qwen',
+      'crush',
+      'droid',
+      'kiro',
     ]);
     expect(nativeIn({ command: 'run', filter: { deny: ['b*'] } })).toEqual(['atomic', 'autoc']);
     expect(nativeIn({ command: 'run', filter: { allow: [] } })).toEqual([]);
@@ -233,6 +267,11 @@ describe('other fields', () => {
       'antigravity',
       'devin',
       'zed',
+      'cline',
+      'kilo',
+      'crush',
+      'droid',
+      'kiro',
     ]);
     for (const entry of Object.values(all)) expect(entry.enabled === false || entry.disabled).toBe(true);
   });
@@ -243,7 +282,15 @@ describe('other fields', () => {
       pi: { timeout: 90, requestTimeoutMs: 90_000 },
       codex: { tool_timeout_sec: 90, startup_timeout_sec: 45 },
       zed: { timeout: 90 },
+      qwen: { timeout: 90_000, discoveryTimeoutMs: 45_000 },
+      cline: { timeout: 90 },
+      kilo: { timeout: 90_000 },
+      crush: { timeout: 45 },
+      droid: { timeout: 90_000, connectTimeout: 45_000 },
+      kiro: { timeout: 90_000 },
     });
+    // Cline has one limit for both, and a short start-up limit must not cut its calls short.
+    expect(entries({ command: 'run', startup_timeout: 20 }).cline.timeout).toBe(60);
     expect(entries({ url: URL, bridge: true }).zed.timeout).toBe(300);
     expect(entries({ command: 'run', startup_timeout: 45 }).gemini).not.toHaveProperty('timeout');
   });
@@ -301,6 +348,18 @@ describe('other fields', () => {
     ['vscode', 'XDG_CONFIG_HOME', '/x/Code/User/mcp.json'],
     ['devin', 'XDG_CONFIG_HOME', '/x/devin/mcp_config.json'],
     ['zed', 'XDG_CONFIG_HOME', '/x/zed/settings.json'],
+    ['qwen', 'QWEN_HOME', '/x/settings.json'],
+    ['cline', 'CLINE_DIR', '/x/data/settings/cline_mcp_settings.json'],
+    ['cline', 'CLINE_DATA_DIR', '/x/settings/cline_mcp_settings.json'],
+    ['cline', 'CLINE_MCP_SETTINGS_PATH', '/x'],
+    ['kilo', 'XDG_CONFIG_HOME', '/x/kilo/kilo.jsonc'],
+    ['crush', 'XDG_CONFIG_HOME', '/x/crush/crush.json'],
+    ['crush', 'CRUSH_GLOBAL_CONFIG', '/x/crush.json'],
+    ['droid', 'FACTORY_HOME_OVERRIDE', '/x/.factory/mcp.json'],
+    ['amp', 'XDG_CONFIG_HOME', '/x/amp/settings.json'],
+    ['amp', 'AMP_SETTINGS_FILE', '/x'],
+    ['kiro', 'KIRO_HOME', '/x/settings/mcp.json'],
+    ['junie', 'JUNIE_HOME', '/x/mcp/mcp.json'],
   ])('%s follows %s, unless it is empty', (name, variable, path) => {
     const fileWith = (env) => TOOLS.find((tool) => tool.name === name).files({ ...MACHINE, env })[0];
     expect(fileWith({ [variable]: '/x' })).toBe(path);
