@@ -2,9 +2,11 @@
 
 import { type ServerValue, typedSecretsOf, valuesOf } from '../registry/secrets.ts';
 import type { Server } from '../registry/server.ts';
+import { groupBy } from '../system/data.ts';
 import { isUnencrypted } from '../system/http.ts';
 import { literalText } from '../system/references.ts';
 import type { Target } from './target.ts';
+import { droid, nameInDroid } from './tools/droid.ts';
 
 /** Tools join a server's name to each of its MCP tools' names, and some limit the result to 64 characters. */
 const LONG_NAME = 32;
@@ -36,6 +38,16 @@ const refusedByBridge = ({ tool, routes }: Target): string[] =>
         `${server.name} will not start in ${tool.title}. It needs the bridge there, which sends a header with a reference only over https. Use an https URL, or a tunnel to localhost.`,
     );
 
+function confusedByDroid({ tool, routes }: Target): string[] {
+  const names = tool === droid ? routes.map(({ server }) => server.name) : [];
+  return [...groupBy(names, nameInDroid)]
+    .filter(([, alike]) => alike.length > 1)
+    .map(
+      ([name, alike]) =>
+        `Droid reads ${alike.join(' and ')} as one name, ${name}, and loads only one of them. Rename the others.`,
+    );
+}
+
 function howToMoveOut(server: Server, { path: [field, key] }: ServerValue): string {
   const label = typeof key === 'number' ? `arg${key + 1}` : (key ?? field);
   const name = `${server.name}.${label.replace(/[^\w-]/g, '_')}`;
@@ -51,6 +63,7 @@ export function adviceOn(targets: readonly Target[]): string[] {
   return [
     ...targets.filter(({ error }) => !error).flatMap((target) => loadedFromOtherTools(target, targets)),
     ...targets.flatMap(refusedByBridge),
+    ...targets.flatMap(confusedByDroid),
     ...[...servers.values()].flatMap((server) => typedSecretsOf(server).map((value) => howToMoveOut(server, value))),
     ...[...servers.keys()]
       .filter((name) => name.length > LONG_NAME)

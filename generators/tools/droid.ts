@@ -17,12 +17,17 @@ import {
 } from '../entry.ts';
 import type { Tool } from '../tool.ts';
 
+/** Droid's own form of a server's name. Of several servers that have the same, it loads only the last (observed). */
+export const nameInDroid = (name: string): string =>
+  name.replace(/-+/g, '-').replace(/^-/, '').slice(0, 32).replace(/-$/, '');
+
 export const droid: Tool = {
   name: 'droid',
   title: 'Droid',
   // The variable takes the place of the home folder (bundle; files.test.ts).
   files: (user) => [join(configFolder(user, 'FACTORY_HOME_OVERRIDE', '.'), '.factory/mcp.json')],
   programs: ['droid'],
+  // With a trailing comma it loads no server, and does not say why (observed).
   syntax: 'json-with-comments',
   serversAt: ['mcpServers'],
   // It expands `${VAR}` and `${VAR:-default}`, but not in arguments or URLs, and has no escape (bundle).

@@ -31,6 +31,7 @@ export const qwen: Tool = {
   title: 'Qwen Code',
   files: (user) => [join(configFolder(user, 'QWEN_HOME', '.qwen'), 'settings.json')],
   programs: ['qwen'],
+  // A trailing comma stops it (observed).
   syntax: 'json-with-comments',
   serversAt: ['mcpServers'],
   dialect: defineDialect({
@@ -45,7 +46,7 @@ export const qwen: Tool = {
   isSwitchedOff,
   // Its callback server has no TLS, and needs a port (resolveCallbackBinding).
   needsBridge: ({ redirectUri }) => redirectUri !== undefined && !/^http:\/\/[^/]+:\d+(\/|$)/.test(redirectUri),
-  // It adds the version of its settings to the file when it loads it (observed).
+  // It keeps the version of its settings in the file.
   stateInFile: [{ path: ['$version'] }],
 
   write: ({ url, ...spec }) =>
@@ -53,6 +54,7 @@ export const qwen: Tool = {
       // `url` always means HTTP+SSE (createTransport).
       [spec.sse ? 'url' : 'httpUrl']: url,
       ...commonFields(spec),
+      // `timeout` limits the start too, as in Gemini, although the docs say that it does not (observed).
       ...writeSettings(spec),
       // By default it gives a command 30 s to start, and a hosted server 5 s (docs; slow-start.test.ts).
       discoveryTimeoutMs: toMilliseconds(spec.startupTimeout ?? spec.defaultStartupTimeout),
