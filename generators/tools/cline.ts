@@ -40,7 +40,7 @@ function read(entry: Table): RawEntrySpec {
     sse: (connection.url && (connection.type ?? connection.transportType ?? 'sse') === 'sse') || undefined,
     clientId,
     clientSecret,
-    // The extension fills in the default, which is then no wish of the user's for other tools.
+    // The extension fills in the default, so that value does not show what the user wants in other tools.
     timeout: entry.timeout === DEFAULT_CALL_SECONDS ? undefined : entry.timeout,
     disabled: entry.disabled === true || undefined,
   };

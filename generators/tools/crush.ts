@@ -2,9 +2,17 @@
 // Sources: the paths are in charmbracelet/crush, under internal/. "Newer" means as of version 0.90.
 
 import { join } from 'node:path';
-import { isUnencrypted } from '../../system/http.ts';
 import { BRACED_OR_BARE_REFERENCE, defineDialect, EVERY_SLOT, writeWithoutDefault } from '../dialect.ts';
-import { allowListOf, commonFields, compact, configFolder, hostedType, isSse, xdgConfigFolder } from '../entry.ts';
+import {
+  allowListOf,
+  bridgeWouldRefuse,
+  commonFields,
+  compact,
+  configFolder,
+  hostedType,
+  isSse,
+  xdgConfigFolder,
+} from '../entry.ts';
 import type { EntrySpec, Tool } from '../tool.ts';
 
 /** `$(command)` with no parentheses inside, `\$`, and variables. */
@@ -25,9 +33,10 @@ const OTHER_SHELL_SYNTAX = /`[^`]*`?|\$\((?![^()]+\))[^)]*\)?|\$\{(?!\w+(\}|:-))
  *
  * Newer versions leave out a header that is empty (config/config.go).
  */
-function needsBridge({ url = '', headers = {} }: EntrySpec): boolean {
-  if (isUnencrypted(url)) return false;
-  return /^https:/i.test(url) || Object.values(headers).some((value) => value === '' || value.includes('${'));
+function needsBridge(spec: EntrySpec): boolean {
+  const { url = '', headers = {} } = spec;
+  const mayAlterHeader = Object.values(headers).some((value) => value === '' || value.includes('${'));
+  return /^https:/i.test(url) || (mayAlterHeader && !bridgeWouldRefuse(spec));
 }
 
 export const crush: Tool = {

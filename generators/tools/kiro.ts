@@ -18,7 +18,7 @@ export const kiro: Tool = {
   files: (user) => [join(configFolder(user, 'KIRO_HOME', '.kiro'), 'settings/mcp.json')],
   installPaths: (user) => [configFolder(user, 'KIRO_HOME', '.kiro')],
   programs: ['kiro', 'kiro-cli'],
-  // dotmcp adds a comment or a trailing comma to no file, so accepting the user's can break nothing.
+  // That it accepts comments is unverified. dotmcp adds none, so accepting the user's can break nothing.
   syntax: 'jsonc',
   serversAt: ['mcpServers'],
   // It expands `${VAR}` only once the user has approved that name in its settings (docs), so none is written.

@@ -53,8 +53,8 @@ export const openCodeDialect = (droppedVariables?: RegExp): Dialect =>
   defineDialect({
     expandsIn: EVERY_SLOT,
     // OpenCode 1 pastes a variable into the file's text before it parses it. So a backslash corrupts the value, and a
-    // quote stops it (observed; the case `quoted` in servers.test.ts), which then prints the file with every
-    // secret in it (parse.ts). No reference is safe to write.
+    // quote stops OpenCode (observed; the case `quoted` in servers.test.ts), which then prints the file with every
+    // secret in it (parse.ts). Kilo pastes it in the same way. No reference is safe to write.
     writeReference: () => undefined,
     // It expands `{env:VAR}` and `{file:path}` (variable.ts). `import` turns the second into a `cat` command, so it
     // takes only a path that needs no quoting and is not relative to the config's folder.

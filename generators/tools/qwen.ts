@@ -9,7 +9,7 @@ import { commonFields, compact, configFolder, toMilliseconds, toSeconds } from '
 import type { SettingReader, Tool } from '../tool.ts';
 import { FEATURES, readSettings, writeSettings } from './gemini-family.ts';
 
-/** It leaves a reference to these as it is written: the session's id, and its own tokens (resolveEnvVarsInString). */
+/** It expands neither `SESSION_ID` nor some of its own variables (resolveEnvVarsInString). */
 const NOT_EXPANDED = /^(SESSION_ID|QWEN_\w+)$/i;
 
 /** In its lists of servers, `*` stands for any text and `?` for one character (docs). */
