@@ -1,4 +1,4 @@
-// VS Code, Microsoft's editor. The tests do not run it, but version 1.114 was seen to start dotmcp's entries.
+// VS Code, Microsoft's editor. The tests in test/clients/ run version 1.114, as code-server.
 // Sources: "docs" is docs/agents/reference/mcp-configuration.md in microsoft/vscode-docs. The other files are in
 // microsoft/vscode, under src/vs/workbench/.
 

@@ -1,4 +1,4 @@
-// Zed, an editor with a built-in agent. The tests do not run it, but version 0.226 was seen to start dotmcp's entries.
+// Zed, an editor with a built-in agent. The tests in test/clients/ run version 0.226.
 // Sources: the paths are in zed-industries/zed. The keys of an entry are defined in
 // crates/settings_content/src/project.rs, called "the schema" here.
 

@@ -18,6 +18,9 @@ describe.for(CLIENTS.filter(({ prompt }) => prompt))('$title', (client) => {
     expect(await promptAfterCall(context, 'read_note', bridged)).toContain('read_note has answered');
   });
 
+  // Crush has no limit for a call.
+  if (client.tool === 'crush') return;
+
   test('gives up on a call after `timeout`', async (context) => {
     const prompt = await promptAfterCall(context, 'drop_table', (desk) => desk.command('slow', { timeout: 5 }));
     expect(prompt).toMatch(/(tool_result|function_call_output|"role":"tool"|functionResponse).*timed out/i);

@@ -1,7 +1,8 @@
 // The real clients, and how to make each connect to its servers with no network and no account.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { NODE_22 } from '../support/test-programs.ts';
+import { condaPath, NODE_22 } from '../support/test-programs.ts';
+import { BUNDLES } from './setup.ts';
 
 export const HOSTED_PORT = 7001;
 export const MODEL_PORT = 7002;
@@ -25,11 +26,45 @@ const OMP_MODELS = `providers:
     models: [{ id: mock, name: mock }]
 `;
 
+const CRUSH_MODEL = {
+  providers: {
+    mock: {
+      type: 'openai-compat',
+      base_url: `${MODEL}/v1`,
+      api_key: 'none',
+      models: [{ id: 'mock', name: 'mock', context_window: 200_000 }],
+    },
+  },
+  // Without a network, it stops when it cannot refresh its list of providers.
+  options: { disable_provider_auto_update: true },
+};
+
+const DROID_MODEL = {
+  model: 'mock',
+  displayName: 'mock',
+  baseUrl: `${MODEL}/v1`,
+  apiKey: 'none',
+  provider: 'generic-chat-completion-api',
+};
+
+const CLINE_MODEL = {
+  version: 1,
+  lastUsedProvider: 'openai-compatible',
+  providers: {
+    'openai-compatible': {
+      settings: { provider: 'openai-compatible', apiKey: 'none', model: 'mock', baseUrl: `${MODEL}/v1` },
+      updatedAt: '2026-01-01T00:00:00.000Z',
+      tokenSource: 'manual',
+    },
+  },
+};
+
 /**
  * - `tool` is its name in dotmcp, and `file` where its servers are, under the folder that `folderVariable` moves.
  * - `connect` are the arguments that make it connect; with `lists`, it then prints the servers' states and exits.
  * - `prompt` makes it offer its tools to the mock model, which may call those of the servers `bridged` and `slow`.
  * - `add` makes it rewrite its file.
+ * - With `signsInFirst`, it connects to a server that has OAuth settings only after a sign-in.
  */
 export const CLIENTS = [
   {
@@ -135,6 +170,88 @@ export const CLIENTS = [
     connect: ['--mode', 'rpc', '--model', 'mock'],
     prepare(home, { PI_CODING_AGENT_DIR: folder = '.omp/agent' }) {
       home.write(join(folder.replace(home.root, '.'), 'models.yml'), OMP_MODELS);
+    },
+  },
+  {
+    title: 'Qwen Code',
+    tool: 'qwen',
+    file: '.qwen/settings.json',
+    folderVariable: 'QWEN_HOME',
+    program: [NODE_22, installed('@qwen-code/qwen-code/cli-entry.js')],
+    env: { OPENAI_BASE_URL: `${MODEL}/v1`, OPENAI_API_KEY: 'none', OPENAI_MODEL: 'mock' },
+    // `mcp list` allows a server only 10 s, whatever its entry says.
+    connect: ['-p', 'hi'],
+    prompt: ['--approval-mode', 'yolo', '-p', 'hi'],
+    add: ['mcp', 'add', '--scope', 'user', 'mine', 'true'],
+    signsInFirst: true,
+    // With its tool search, the model sees an MCP tool only after asking for it.
+    prepare(home, { QWEN_HOME: folder = '.qwen' }) {
+      home.write(join(folder.replace(home.root, '.'), 'settings.json'), { tools: { toolSearch: { enabled: false } } });
+    },
+  },
+  {
+    title: 'Cline',
+    tool: 'cline',
+    file: '.cline/data/settings/cline_mcp_settings.json',
+    folderVariable: 'CLINE_DIR',
+    program: [installed(`@cline/cli-${PLATFORM}/bin/cline`)],
+    // It takes a single word for a mistyped command.
+    connect: ['say hi'],
+    prompt: ['say hi'],
+    add: ['mcp', 'add', '--yes', 'mine', '--', 'true'],
+    prepare(home, { CLINE_DIR: folder = '.cline' }) {
+      home.write(join(folder.replace(home.root, '.'), 'data/settings/providers.json'), CLINE_MODEL);
+    },
+  },
+  {
+    title: 'Kilo',
+    tool: 'kilo',
+    file: '.config/kilo/kilo.jsonc',
+    folderVariable: 'XDG_CONFIG_HOME',
+    program: [installed(`@kilocode/cli-${PLATFORM}/bin/kilo`)],
+    connect: ['mcp', 'list'],
+    lists: true,
+  },
+  {
+    title: 'Crush',
+    tool: 'crush',
+    file: '.config/crush/crush.json',
+    folderVariable: 'CRUSH_GLOBAL_CONFIG',
+    program: [condaPath('crush', 'bin/crush')],
+    connect: ['run', '--quiet', 'hi'],
+    prompt: ['run', '--quiet', 'hi'],
+    prepare: (home) => home.write('.local/share/crush/crush.json', CRUSH_MODEL),
+  },
+  {
+    title: 'Droid',
+    tool: 'droid',
+    file: '.factory/mcp.json',
+    folderVariable: 'FACTORY_HOME_OVERRIDE',
+    program: [installed(`@factory/cli-${PLATFORM}/bin/droid`)],
+    // `mcp list` does not wait for a slow server, whatever its entry says.
+    connect: ['exec', '--model', 'custom:mock-0', 'hi'],
+    add: ['mcp', 'add', 'mine', 'true'],
+    prepare(home, { FACTORY_HOME_OVERRIDE: folder = '' }) {
+      home.write(join(folder.replace(home.root, '.'), '.factory/settings.json'), { customModels: [DROID_MODEL] });
+    },
+  },
+  {
+    title: 'VS Code',
+    tool: 'vscode',
+    file: '.config/Code/User/mcp.json',
+    program: [process.execPath, join(BUNDLES, 'vscode.cjs'), condaPath('code-server')],
+    connect: [],
+  },
+  {
+    title: 'Zed',
+    tool: 'zed',
+    file: '.config/zed/settings.json',
+    folderVariable: 'XDG_CONFIG_HOME',
+    program: [process.execPath, join(BUNDLES, 'zed.cjs'), condaPath('zed', 'lib/zed/zed-editor')],
+    connect: [],
+    // It starts no server, not even one of the user's, until the open folder is trusted.
+    prepare(home, { XDG_CONFIG_HOME: folder = '.config' }) {
+      home.write(join(folder.replace(home.root, '.'), 'zed/settings.json'), { session: { trust_all_worktrees: true } });
     },
   },
 ];

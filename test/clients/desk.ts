@@ -16,7 +16,7 @@ export function makeDesk(context) {
 
   async function dotmcp(...args) {
     const result = await home.dotmcp(args, { env });
-    expect(result, `dotmcp ${args.join(' ')}`).toMatchObject({ code: 0 });
+    expect(result, `dotmcp ${args.join(' ')}\n${result.stdout}${result.stderr}`).toMatchObject({ code: 0 });
     return result;
   }
 

@@ -4,14 +4,17 @@ import { expect, test } from 'vitest';
 import { CLIENTS } from './clients.ts';
 import { makeDesk } from './desk.ts';
 
-test.for(CLIENTS)('$title finds its servers where $folderVariable points', async (client, context) => {
-  const desk = makeDesk(context);
-  desk.env[client.folderVariable] = desk.home.path('moved here');
-  client.prepare?.(desk.home, desk.env);
-  await desk.apply(client, [desk.command('notes')]);
-  expect(existsSync(desk.home.path(client.file))).toBe(false);
-  await desk.connect(client, ['notes']);
-});
+test.for(CLIENTS.filter(({ folderVariable }) => folderVariable))(
+  '$title finds its servers where $folderVariable points',
+  async (client, context) => {
+    const desk = makeDesk(context);
+    desk.env[client.folderVariable] = desk.home.path('moved here');
+    client.prepare?.(desk.home, desk.env);
+    await desk.apply(client, [desk.command('notes')]);
+    expect(existsSync(desk.home.path(client.file))).toBe(false);
+    await desk.connect(client, ['notes']);
+  },
+);
 
 test.for(CLIENTS.filter(({ add }) => add))(
   'there is no drift after $title rewrites its file',

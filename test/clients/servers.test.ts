@@ -1,4 +1,5 @@
 // One registry with every kind of server, and one start of each client.
+import { symlinkSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { CLIENTS } from './clients.ts';
 import { hostedUrl, makeDesk } from './desk.ts';
@@ -52,6 +53,8 @@ const RUNTIME_VARIABLES = {
   LD_LIBRARY_PATH: '/lib/b',
   ENV: 'prod',
 };
+/** Zed starts a server through a shell, which must not take this apart. */
+const SPACED_PROGRAM = "my notes/it's (a) node";
 const FILTERS = {
   allow: { allow: ['read_note'] },
   deny: { deny: ['drop_table'] },
@@ -79,6 +82,7 @@ const registry = ({ command, hosted, home }) => [
   hosted('legacy', { type: 'sse' }),
   command('cwd', { cwd: home.path('my notes') }),
   command('home-cwd', { cwd: '~/my notes' }),
+  command('spaced', { command: home.path(SPACED_PROGRAM) }),
   command('runtime', { env: RUNTIME_VARIABLES }),
   command('same-name', { env: { MY_TOKEN: '${MY_TOKEN}' } }),
   ...CASES.map(({ name, text }) => command(`arg-${name}`, { args: [text, 'next'] })),
@@ -111,8 +115,11 @@ describe.for([...CLIENTS, ...NESTED])('$title', (client) => {
     desk = makeDesk({ onTestFinished: (cleanup) => cleanups.push(cleanup) });
     desk.home.write('.local/state/dotmcp/secrets/awkward', TEXTS.file[1]);
     desk.home.write('my notes/.keep', '');
+    symlinkSync(process.execPath, desk.home.path(SPACED_PROGRAM));
     client.prepare?.(desk.home, desk.env);
-    const servers = registry(desk).map((server) => ({ startup_timeout: 120, ...server }));
+    const servers = registry(desk)
+      .filter(({ oauth }) => !(oauth && client.signsInFirst))
+      .map((server) => ({ startup_timeout: 120, ...server }));
     const off = [desk.command('off', { enabled: false }), desk.hosted('off-hosted', { enabled: false })];
     await desk.apply(client, [...off, ...servers]);
     // They are set only now, so that no entry can depend on what was set for `apply`.
@@ -178,6 +185,21 @@ describe.for([...CLIENTS, ...NESTED])('$title', (client) => {
     await desk.dotmcp('check', '--tools', client.tool);
   });
 });
+
+test.for(CLIENTS.filter(({ signsInFirst }) => signsInFirst))(
+  '$title loads OAuth settings, and asks for a sign-in',
+  async (client, context) => {
+    const desk = makeDesk(context);
+    desk.env.MY_TOKEN = ENVIRONMENT.MY_TOKEN;
+    const names = ['port', 'uri', 'secret'];
+    await desk.apply(
+      client,
+      names.map((name) => desk.hosted(name, { oauth: OAUTH[name] })),
+    );
+    const { output } = await desk.run(client, ['mcp', 'list']);
+    for (const name of names) expect(output).toContain(`'${name}' requires OAuth authentication`);
+  },
+);
 
 // Pi has no prompt here, but lists the tools that it got.
 test.for(CLIENTS.filter(({ prompt, title }) => prompt || title === 'Pi'))(

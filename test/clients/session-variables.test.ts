@@ -37,8 +37,8 @@ test('Gemini CLI gives a server a secret with "$" from its .env file unchanged',
   expect((await desk.connect(client, ['a'])).connected.a.env.TOKEN).toBe('pa$word x');
 });
 
-// OpenCode 2's servers belong to its background service, which stays.
-test.for(CLIENTS.filter(({ title }) => title !== 'OpenCode 2'))(
+// OpenCode 2's servers belong to its background service, which stays. VS Code's here belong to code-server.
+test.for(CLIENTS.filter(({ title }) => !['OpenCode 2', 'VS Code'].includes(title)))(
   'when $title exits, nothing that the runner started is left',
   async (client, context) => {
     const desk = makeDesk(context);

@@ -3,16 +3,18 @@ import { execFileSync } from 'node:child_process';
 import { copyFileSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-const NODE_22_PREFIX = join(import.meta.dirname, '../../.cache/node22');
+/** A path in the folder that `installFromConda` makes for `name`. */
+export const condaPath = (name, path = '') => join(import.meta.dirname, '../../.cache', name, path);
 
-export const NODE_22 = join(NODE_22_PREFIX, 'bin/node');
-
-export function installNode22() {
-  if (existsSync(NODE_22)) return;
-  execFileSync('micromamba', ['create', '-qy', '-p', NODE_22_PREFIX, '-c', 'conda-forge', 'nodejs=22'], {
-    stdio: 'inherit',
-  });
+/** Installs a package of conda-forge into a folder of its own, unless that folder exists. */
+export function installFromConda(name, spec) {
+  if (existsSync(condaPath(name, 'bin'))) return;
+  execFileSync('micromamba', ['create', '-qy', '-p', condaPath(name), '-c', 'conda-forge', spec], { stdio: 'inherit' });
 }
+
+export const NODE_22 = condaPath('node22', 'bin/node');
+
+export const installNode22 = () => installFromConda('node22', 'nodejs=22');
 
 /** Installs the lockfile in `folder`, unless that very one is installed. */
 export function installPackages(folder) {

@@ -10,14 +10,18 @@ export const record = (log, event) => appendFileSync(log, `${JSON.stringify(even
 /** A server on the official SDK. Once a client has shaken hands with it, it records `describe()` in the log. */
 export function witness(log, describe) {
   const server = new Server({ name: 'witness', version: '1.0.0' }, { capabilities: { tools: {} } });
-  server.oninitialized = () => record(log, { type: 'connected', ...describe() });
-  server.setRequestHandler(ListToolsRequestSchema, () => ({
-    tools: TOOLS.map((name) => ({
-      name,
-      description: `${name} of ${describe().name}`,
-      inputSchema: { type: 'object', properties: {} },
-    })),
-  }));
+  let isRecorded = false;
+  function recordOnce() {
+    if (!isRecorded) record(log, { type: 'connected', ...describe() });
+    isRecorded = true;
+  }
+  server.oninitialized = recordOnce;
+  server.setRequestHandler(ListToolsRequestSchema, () => {
+    // Zed's `initialized` has `params: null`, so the SDK drops it. Its next request shows that the handshake is over.
+    recordOnce();
+    const inputSchema = { type: 'object', properties: {} };
+    return { tools: TOOLS.map((name) => ({ name, description: `${name} of ${describe().name}`, inputSchema })) };
+  });
   // `drop_table` takes a minute, for tests of time limits.
   server.setRequestHandler(CallToolRequestSchema, async ({ params }) => {
     if (params.name === 'drop_table') await sleep(60_000);
