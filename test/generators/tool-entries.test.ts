@@ -188,7 +188,7 @@ test('a tool is found by its own folder, before the folder of its MCP config exi
 
 test('apply names the servers that Droid takes for one', async () => {
   const long = 'x'.repeat(32);
-  const servers = ['a-b', 'a--b', 'a_b', `${long}1`, `${long}2`].map((name) => ({ name, command: 'run' }));
+  const servers = ['a-b', 'a--b', 'ab', `${long}1`, `${long}2`].map((name) => ({ name, command: 'run' }));
   const { stdout, stderr } = await registryHome(servers, ['droid', 'claude']).ok(['apply']);
   expect((stdout + stderr).match(/Droid reads .* as one name/g)).toEqual([
     'Droid reads a-b and a--b as one name',
