@@ -3,10 +3,10 @@
 // "Changelog" is CHANGELOG.md in google-antigravity/antigravity-cli, whose entries after 1.0.4 are known the same way.
 
 import { join } from 'node:path';
-import { isEmpty, tableOf } from '../../system/data.ts';
+import { tableOf } from '../../system/data.ts';
 import type { UserEnvironment } from '../../system/machine.ts';
 import { plainTextDialect } from '../dialect.ts';
-import { commonFields, compact } from '../entry.ts';
+import { allowListOf, commonFields, compact } from '../entry.ts';
 import type { Tool } from '../tool.ts';
 
 /**
@@ -56,7 +56,7 @@ export const antigravity: Tool = {
       clientId,
       clientSecret,
       // An empty list is taken to mean no list.
-      allow: isEmpty(entry.enabledTools) ? undefined : entry.enabledTools,
+      allow: allowListOf(entry.enabledTools),
       deny: entry.disabledTools,
       timeout: entry.timeoutSeconds || undefined,
       disabled: entry.disabled === true || undefined,
