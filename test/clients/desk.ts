@@ -51,6 +51,9 @@ export function makeDesk(context) {
       started: ofType('started').map(({ name }) => name),
       /** What each server saw, by its name. */
       connected: Object.fromEntries(ofType('connected').map((event) => [event.name, event])),
+      /** The command lines that matched `watched` when the session ended. */
+      processes: ofType('processes').flatMap(({ list }) => list.split('\n').filter(Boolean)),
+      firstPrompt: ofType('prompt')[0]?.body,
       prompts: ofType('prompt')
         .map(({ body }) => body)
         .join('\n'),

@@ -11,6 +11,7 @@ import { record, witness } from './witness.ts';
 
 const session = JSON.parse(process.argv[2]);
 const { command, log, awaited, untilExit, untilPrompt, attempts = 1, hostedPort, company, leftovers } = session;
+const { untilFiles, watched } = session;
 const DEADLINE = Date.now() + 150_000;
 
 const events = () =>
@@ -22,6 +23,10 @@ const allConnected = () => {
   const connected = events().filter(({ type }) => type === 'connected');
   return awaited.every((wanted) => connected.some(({ name }) => name === wanted));
 };
+
+/** Whether `count` files under `folder` hold `text`. */
+const hasFiles = ({ folder, text, count }) =>
+  String(spawnSync('grep', ['-rlF', text, folder]).stdout).split('\n').length > count;
 
 function witnessOf({ url, headers }) {
   const name = /^\/mcp\/([\w-]+)/.exec(url)[1];
@@ -62,8 +67,11 @@ async function runClient() {
   const [program, ...args] = command;
   const child = spawn(program, args, { stdio: ['pipe', 'inherit', 'inherit'], detached: Boolean(leftovers) });
   if (!args.includes('rpc')) child.stdin.end();
-  const isDone = () => !untilExit && allConnected() && (!untilPrompt || events().some(({ type }) => type === 'prompt'));
+  const hasPrompted = () => events().some(({ type }) => type === 'prompt');
+  const isDone = () =>
+    !untilExit && allConnected() && (!untilPrompt || hasPrompted()) && (!untilFiles || hasFiles(untilFiles));
   while (child.exitCode === null && child.signalCode === null && !isDone() && Date.now() < DEADLINE) await sleep(200);
+  if (watched) record(log, { type: 'processes', list: String(spawnSync('pgrep', ['-af', watched]).stdout) });
   if (leftovers) await sleep(2000);
   // This is what closing its terminal does.
   if (leftovers && child.exitCode === null) process.kill(-child.pid, 'SIGHUP');
