@@ -24,7 +24,7 @@ export interface OwnFile {
 
 export interface OwnFilesInput {
   servers: readonly Server[];
-  /** The servers that lack a secret. What is stored for one already may work, so it stays. */
+  /** The servers that lack a secret or their install. What is stored for one already may work, so it stays. */
   waiting: ReadonlySet<string>;
   /** The entries of every config that dotmcp has written, stale or not. */
   dependents: readonly DependentEntry[];

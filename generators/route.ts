@@ -60,8 +60,8 @@ function runnerOrBridgeSpec(tool: Tool, runs: EntrySpec['runs'], words: string[]
 /** A secret that was typed into the registry would be copied into the config of a tool that gets the server natively. */
 const hasTypedSecret = (server: Server): boolean => typedSecretsOf(server).length > 0;
 
-/** No tool can start a server lazily, or log its traffic as dotmcp does. */
-const needsDotmcpInFront = (server: Server): boolean => isLazy(server) || Boolean(server.debug);
+/** No tool can start a server lazily or from its locked install, or log its traffic as dotmcp does. */
+const needsDotmcpInFront = (server: Server): boolean => isLazy(server) || Boolean(server.debug || server.locked);
 
 function routeCommand(server: Server, tool: Tool, { paths }: RouteContext): Omit<Route, 'server'> {
   const parsed = parseCommand(server, paths.home);

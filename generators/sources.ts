@@ -22,8 +22,10 @@ const servingOf = (server: Server): ServingSettings => ({
 
 /** Undefined for a hosted server. */
 export function commandOf(server: Server): CommandSettings | undefined {
-  const { command, args, env, cwd } = server;
-  return command === undefined ? undefined : { command, args, env, cwd, ...servingOf(server) };
+  const { command, args, env, cwd, locked } = server;
+  return command === undefined
+    ? undefined
+    : { command, args, env, cwd, install: locked?.install, ...servingOf(server) };
 }
 
 function endpointOf(server: HostedServer): Endpoint {

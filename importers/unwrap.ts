@@ -19,8 +19,8 @@ function behindScript(path: string, context: ImportContext): Unwrapped {
 function behindRunner(name: string, context: ImportContext): Unwrapped {
   const settings = ownValue(context.sources.commands, name);
   if (!settings) throw notImportable(`the server "${name}" that it runs is gone from dotmcp's state`);
-  const { filter, ...connection } = settings;
-  return { connection: withoutEmpty(connection), client: {}, filter, runsOurs: true };
+  const { command, args, env, cwd, filter } = settings;
+  return { connection: withoutEmpty({ command, args, env, cwd }), client: {}, filter, runsOurs: true };
 }
 
 function loginOf(

@@ -10,7 +10,7 @@ import { commit, withApplyLock } from './commit.ts';
 import { ledgerFor, locateConfig } from './config-location.ts';
 import { checksumOf } from './entries.ts';
 import { commentsIn, commentsMissingFrom } from './formats/comments.ts';
-import type { Intent } from './intent.ts';
+import { type Intent, waitingServers } from './intent.ts';
 import {
   claimOn,
   type FileRecord,
@@ -53,7 +53,7 @@ async function planInjection({ intent, target, base, livePath }: Injection): Pro
     routes: target.routes,
     live,
     record: ledger.files[located.path],
-    isWaiting: (name) => intent.missingSecrets.has(name),
+    isWaiting: (name) => waitingServers(intent).has(name),
     formerNames: intent.formerNames,
     // If the base is the live file itself, that is edited in place, as `apply` would.
     base: base.text === live.text ? undefined : base,

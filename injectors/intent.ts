@@ -1,15 +1,17 @@
 // Works out what the user wants written: which registry, profile and tools, and from those the entries for each tool.
 
+import { existsSync } from 'node:fs';
 import { normalize } from 'node:path';
 import { generate, serversFor } from '../generators/generate.ts';
 import { chooseTools, INTERNAL_TOOLS, TOOL_NAMES, toolNamed } from '../generators/index.ts';
 import { isInternal, type Target } from '../generators/target.ts';
 import type { Tool } from '../generators/tool.ts';
+import type { Locking } from '../packages/locking.ts';
 import { type RunCommand, resolveAllApplyTimeCommands } from '../registry/apply-time-commands.ts';
 import { rememberSecretsIn } from '../registry/known-secrets.ts';
 import { parseLayers, type Registry, type RegistryText, readRegistryText, readYamlText } from '../registry/load.ts';
 import { type RegistryFiles, unusedItemWarnings, withLocalFile } from '../registry/local/read.ts';
-import { locateRegistry } from '../registry/locate.ts';
+import { locateRegistry, lockPathOf } from '../registry/locate.ts';
 import { missingSecretsOf } from '../registry/secrets.ts';
 import { checkProfile, DEFAULT_PROFILE, isInProfile, type Server } from '../registry/server.ts';
 import { mapValues } from '../system/data.ts';
@@ -32,6 +34,9 @@ export interface SelectionOptions {
 
 export interface LoadedRegistry extends Registry {
   choice: RegistryChoice;
+  files: RegistryFiles;
+  /** Undefined until `withLocking` has read the locks, and where there are none. */
+  locking?: Locking;
   /** Warnings about items in the files that dotmcp ignores. */
   warnings: string[];
 }
@@ -48,6 +53,7 @@ export interface RecoveredSecret {
 export interface Intent {
   machine: Machine;
   choice: RegistryChoice;
+  loaded: LoadedRegistry;
   /** Those in the profile that some target gets, with their apply-time commands resolved. */
   servers: Server[];
   targets: Target[];
@@ -60,6 +66,8 @@ export interface Intent {
   prune: boolean;
   /** The secrets that this machine lacks, by server. Such a server cannot start, so no entry of its name is replaced. */
   missingSecrets: ReadonlyMap<string, string[]>;
+  /** The servers whose locked package could not be installed. No entry of such a name is replaced either. */
+  failedInstalls: ReadonlySet<string>;
   /** Secrets to save before any config is written. */
   recoveredSecrets: RecoveredSecret[];
   /** The warnings from loading the registry. */
@@ -83,8 +91,20 @@ export function parseRegistryFiles(texts: readonly RegistryText[], { paths }: Ma
 export const loadedFrom = (files: RegistryFiles, choice: RegistryChoice): LoadedRegistry => ({
   ...files.registry,
   choice,
+  files,
   warnings: unusedItemWarnings(files),
 });
+
+/** The registry with `locked` set on each server that a lock holds. With no lock, it loads none of that code. */
+async function withLocking(loaded: LoadedRegistry, machine: Machine): Promise<LoadedRegistry> {
+  if (loaded.locking || !hasLock(loaded)) return loaded;
+  const { readLocking, withLocks } = await import('../packages/locking.ts');
+  const locking = readLocking(loaded.files, machine);
+  return { ...loaded, locking, servers: withLocks(loaded.servers, locking, machine) };
+}
+
+export const hasLock = ({ files }: LoadedRegistry): boolean =>
+  files.layers.some(({ path }) => existsSync(lockPathOf(path)));
 
 /** Reads and validates the chosen registry, for a command that needs to know which file says what. */
 export async function loadFiles(
@@ -100,7 +120,7 @@ export async function loadFiles(
   // The profile of the last apply is no typo, even if its servers have since left the registry.
   if (choice.profile !== DEFAULT_PROFILE && choice.profile !== lastApplied(machine.paths)?.profile)
     checkProfile(choice.profile, servers);
-  return { files, loaded: loadedFrom(files, choice) };
+  return { files, loaded: await withLocking(loadedFrom(files, choice), machine) };
 }
 
 export const loadRegistry = async (options: SelectionOptions, machine: Machine): Promise<LoadedRegistry> =>
@@ -128,11 +148,12 @@ interface IntentOptions {
 }
 
 export async function intentFor(
-  loaded: LoadedRegistry,
+  registry: LoadedRegistry,
   userTools: readonly Tool[],
   machine: Machine,
   { prune = false, runCommand }: IntentOptions = {},
 ): Promise<Intent> {
+  const loaded = await withLocking(registry, machine);
   const { choice, settings } = loaded;
   const bases = basePaths(loaded, machine.home);
   const inProfile = loaded.servers.filter((server) => isInProfile(server, choice.profile));
@@ -145,10 +166,12 @@ export async function intentFor(
   return {
     machine,
     choice,
+    loaded,
     servers,
     bases,
     prune,
     missingSecrets: new Map(missing.filter(([, names]) => names.length > 0)),
+    failedInstalls: new Set(),
     recoveredSecrets: [],
     warnings: loaded.warnings,
     targets,
@@ -163,6 +186,20 @@ export const intentFrom = (loaded: LoadedRegistry, options: SelectionOptions, ma
 
 export const loadIntent = async (options: SelectionOptions, machine: Machine): Promise<Intent> =>
   intentFrom(await loadRegistry(options, machine), options, machine);
+
+/** The same intent for these servers. It runs no apply-time command again. */
+export function withServers(intent: Intent, servers: Server[]): Intent {
+  const tools = intent.targets.map(({ tool }) => tool);
+  return {
+    ...intent,
+    servers,
+    targets: generate(servers, tools, intent.machine, intent.loaded.settings.bridge_command),
+  };
+}
+
+/** The servers that cannot start here yet. An entry of such a name may work, so it stays as it is. */
+export const waitingServers = ({ missingSecrets, failedInstalls }: Intent): Set<string> =>
+  new Set([...missingSecrets.keys(), ...failedInstalls]);
 
 /** The targets without dotmcp's internal ones. */
 export const userTargets = ({ targets }: Intent): Target[] => targets.filter(({ tool }) => !isInternal(tool));

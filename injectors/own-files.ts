@@ -19,7 +19,7 @@ import {
   type SourceSettings,
 } from '../system/source-list.ts';
 import { parseStored, storedText } from '../system/stored/format.ts';
-import type { Intent } from './intent.ts';
+import { type Intent, waitingServers } from './intent.ts';
 import { dependentsIn, type Ledger } from './ledger.ts';
 import { changesText, type FileChange, type LiveFile, modeOf } from './live-file.ts';
 import type { LiveNeed } from './live-needs.ts';
@@ -50,6 +50,10 @@ function parseSourceList(text: string | undefined, paths: Paths): { list: Source
     throw error;
   }
 }
+
+/** The command servers in `sources.json`, as it is now or with this text. */
+export const storedCommands = (paths: Paths, text = readOwnFile(paths.sourceList).text): SourceList['commands'] =>
+  parseSourceList(text, paths).list.commands;
 
 function missingSupportFiles(ledger: Ledger, machine: Machine): FileChange[] {
   const written = new Set(Object.values(ledger.files).map(({ tool }) => tool));
@@ -110,16 +114,14 @@ export interface OwnFileUsers {
 }
 
 /** The changes that leave the files that the claimed entries need, and remove none that any other entry runs. */
-export function planOwnFiles(
-  { servers, missingSecrets, machine }: Intent,
-  { ledger, upToDate, liveNeeds }: OwnFileUsers,
-): OwnFileChange[] {
+export function planOwnFiles(intent: Intent, { ledger, upToDate, liveNeeds }: OwnFileUsers): OwnFileChange[] {
+  const { servers, machine } = intent;
   const { paths } = machine;
   const { list: previous, damage } = parseSourceList(readOwnFile(paths.sourceList).text, paths);
   const dependents = dependentsIn(ledger.files);
   const stale = dependentsIn(Object.fromEntries(Object.entries(ledger.files).filter(([path]) => !upToDate.has(path))));
   const previousLauncher = readOwnFile(launcherPath(paths)).text;
-  const input = { servers, waiting: new Set(missingSecrets.keys()), dependents, stale, previous, previousLauncher };
+  const input = { servers, waiting: waitingServers(intent), dependents, stale, previous, previousLauncher };
   let changes = changesFor(input, machine);
   if (changes.some((change) => removesSomething(change, previous, paths))) {
     const live = liveNeeds().filter((need) => isMet(need, previous, paths));

@@ -9,7 +9,7 @@ import { sameData } from '../system/data.ts';
 import { toUserError, type UserError } from '../system/errors.ts';
 import type { Paths } from '../system/paths.ts';
 import { checkNotShared, type LocatedTarget, ledgerFor, locateConfigs, realPathOf } from './config-location.ts';
-import type { Intent } from './intent.ts';
+import { type Intent, waitingServers } from './intent.ts';
 import { dependentsIn, type Ledger, mergeRecords, withRecords } from './ledger.ts';
 import { changesText, readLive } from './live-file.ts';
 import { findLiveNeeds, type LiveNeed } from './live-needs.ts';
@@ -53,7 +53,8 @@ async function planTarget(
     dependents ??= [...dependentsIn(ledger.files), ...liveNeeds()];
     return tool.keepsEntry(name, intent.servers, dependents);
   };
-  const isWaiting = (name: string): boolean => intent.missingSecrets.has(name);
+  const waiting = waitingServers(intent);
+  const isWaiting = (name: string): boolean => waiting.has(name);
 
   // A tool with two config files may merge them, so an entry that is written to one is removed from the other.
   const others: FilePlan[] = [];

@@ -1,7 +1,7 @@
 // Finds the registry's files, in dotmcp's own folder or in chezmoi's source.
 
-import { existsSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { accessSync, constants, existsSync, lstatSync, realpathSync } from 'node:fs';
+import { dirname, join, parse, resolve } from 'node:path';
 import { UserError } from '../system/errors.ts';
 import type { Machine } from '../system/machine.ts';
 import { displayPath } from '../system/messages.ts';
@@ -33,6 +33,34 @@ export async function chezmoiSource(machine: Machine): Promise<string> {
 }
 
 export const chezmoiRegistry = (source: string): string => join(source, '.chezmoidata/mcp_servers.yaml');
+
+/** chezmoi fails on a `.lock` in .chezmoidata, and would merge a `.json` there into the user's data. It ignores a dotfile. */
+function lockBeside(registry: string): string {
+  const { dir, name } = parse(registry);
+  if (name === '.chezmoidata') return join(dir, '.mcp_servers.lock');
+  const [source = '', inData] = registry.split('/.chezmoidata/');
+  return inData
+    ? join(source, `.${inData.replace(/\.\w+$/, '').replaceAll('/', '.')}.lock`)
+    : join(dir, `${name}.lock`);
+}
+
+function isWritable(folder: string): boolean {
+  try {
+    accessSync(folder, constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** A registry that is a link into the user's dotfiles has its lock there too, so that git gets both. */
+export function lockPathOf(registry: string): string {
+  const beside = lockBeside(registry);
+  const isLink = lstatSync(registry, { throwIfNoEntry: false })?.isSymbolicLink();
+  if (!isLink || existsSync(beside) || !existsSync(registry)) return beside;
+  const besideTarget = lockBeside(realpathSync(registry));
+  return existsSync(besideTarget) || isWritable(dirname(besideTarget)) ? besideTarget : beside;
+}
 
 /**
  * The files that the user named, else those of the last apply, else the default one, else chezmoi's. A file is never

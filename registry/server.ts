@@ -1,8 +1,20 @@
 // A server of the registry: how it is named and found, and which profiles and tools get it.
 
 import { UserError } from '../system/errors.ts';
+import type { InstalledProgram } from '../system/source-list.ts';
 import { nearest } from '../system/text/suggest.ts';
 import type { ServerFields } from './schema.ts';
+
+/** What a lock says of a server. */
+export interface ServerLock {
+  /** The lock's path. */
+  file: string;
+  /** The versions of the packages that the server's command names. */
+  versions: Record<string, string>;
+  /** Its tree has install scripts, and the server allows them. */
+  runsScripts: boolean;
+  install: InstalledProgram;
+}
 
 export interface Server extends ServerFields {
   /** The registry file that declares it. */
@@ -11,6 +23,8 @@ export interface Server extends ServerFields {
   location: string;
   /** The local file adds it, or changes more of it than `enabled`. */
   hasLocalValues?: true;
+  /** Set once the locks are read, if one holds the server. */
+  locked?: ServerLock;
 }
 
 /** A server that is reached at a URL. Any other is started by its `command`. */
@@ -18,7 +32,7 @@ export type HostedServer = Server & { url: string };
 
 export const isHosted = (server: Server): server is HostedServer => server.url !== undefined;
 
-export const isLazy = (server: Server): boolean => server.lazy ?? false;
+export const isLazy = (server: Server): boolean => server.lazy ?? server.locked !== undefined;
 
 export const DEFAULT_PROFILE = 'personal';
 

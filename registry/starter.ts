@@ -11,7 +11,7 @@ import { writeFileSafely } from '../system/os/write-file.ts';
 import { builtJsonSchema, packageFile } from '../system/paths.ts';
 import { findSecretsInText } from '../system/secrets/find.ts';
 import { parseLayer, readRegistryText } from './load.ts';
-import { chezmoiRegistry, chezmoiSource } from './locate.ts';
+import { chezmoiRegistry, chezmoiSource, lockPathOf } from './locate.ts';
 import type { Settings } from './schema.ts';
 
 const SCHEMA = 'mcp_servers.schema.json';
@@ -80,6 +80,12 @@ export function movedRegistry(
     'usage',
     `${displayPath(path)} ${obstacle}. Move it to ${displayPath(to.registry)} yourself, then run this again.`,
   );
+}
+
+/** Gives a registry that has moved the lock of the one that it came from. */
+export function copyLock(from: string, to: StarterPaths): void {
+  const text = readText(lockPathOf(from));
+  if (text !== undefined) writeFileSafely(lockPathOf(to.registry), text);
 }
 
 export function writeSchema({ schema }: StarterPaths): void {

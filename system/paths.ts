@@ -15,6 +15,8 @@ export interface Paths {
   sourceList: string;
   localSchema: string;
   launchers: string;
+  /** The installs of locked packages. */
+  packages: string;
   secrets: string;
   tokens: string;
   rotation: string;
@@ -23,6 +25,7 @@ export interface Paths {
   openings: string;
   applyLock: string;
   registryLock: string;
+  packagesLock: string;
 }
 
 /** XDG variables move none of these: some tools strip them, and a bridge must find the same tokens as the terminal. */
@@ -38,6 +41,7 @@ export function pathsFor(home: string): Paths {
     sourceList: join(state, 'sources.json'),
     localSchema: join(state, 'mcp_servers.local.schema.json'),
     launchers: join(state, 'launchers'),
+    packages: join(state, 'packages'),
     secrets: join(state, 'secrets'),
     tokens: join(state, 'tokens'),
     rotation: join(state, 'rotation'),
@@ -45,6 +49,7 @@ export function pathsFor(home: string): Paths {
     openings: join(state, 'openings'),
     applyLock: join(state, 'apply.lock'),
     registryLock: join(state, 'registry.lock'),
+    packagesLock: join(state, 'packages.lock'),
   };
 }
 

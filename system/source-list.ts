@@ -59,12 +59,23 @@ export interface SourceSettings {
   oauth?: OAuthClient;
 }
 
+/** What the runner starts in place of a locked server's `npx`. */
+export interface InstalledProgram {
+  /** From `paths.packages`. It changes whenever the locked tree does. */
+  folder: string;
+  /** Its name in `node_modules/.bin`. */
+  program: string;
+  /** The `args` before this index are for `npx`, and are left out. */
+  argsFrom: number;
+}
+
 /** A command server, as the runner knows it. */
 export interface CommandSettings extends ServingSettings {
   command: string;
   args?: string[];
   env?: Record<string, string>;
   cwd?: string;
+  install?: InstalledProgram;
 }
 
 /** Where `apply` found `cursor-agent` and its data, since a tool may start the bridge with almost no environment. */
@@ -118,6 +129,7 @@ const command = is.object<CommandSettings>({
   args: texts,
   env: textsByName,
   cwd: text,
+  install: is.optional(is.object<InstalledProgram>({ folder: is.string, program: is.string, argsFrom: is.number })),
   ...serving,
 });
 

@@ -38,6 +38,8 @@ export async function runCommandServer(
   const parsed = parseCommand(settings, machine.home);
   const wanted = { parts: partsOfCommand(parsed), names: parsed.scriptVariables };
   const command = await resolveCommand(parsed, await withRecoveredVariables(machine, wanted));
-  const server = await startCommand(command, client, events);
+  const server = settings.install
+    ? await (await import('./locked.ts')).startLocked(settings.install, command, client, events, machine)
+    : await startCommand(command, client, events);
   return settings.filter ? withFilter(server, settings.filter) : server;
 }

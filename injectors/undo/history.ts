@@ -240,17 +240,26 @@ export function readLastApply(paths: Paths): RecordedApply | undefined {
   return serial === undefined ? undefined : readApply(paths, serial);
 }
 
-/** The entries that `undo` could bring back. A record that cannot be read brings back none. */
-export const entriesInHistory = (paths: Paths): Data[] =>
+/** A record that cannot be read is left out, since `undo` brings back nothing of it. */
+const readableApplies = (paths: Paths): PastApply[] =>
   serialsIn(paths).flatMap((serial) => {
     try {
-      const steps = readApply(paths, serial)?.past.files.flatMap((file) => file.steps) ?? [];
-      return steps.flatMap(({ isEntry, before }) => (isEntry && before ? [before] : []));
+      return readApply(paths, serial)?.past ?? [];
     } catch (error) {
       if (error instanceof UserError) return [];
       throw error;
     }
   });
+
+/** The entries that `undo` could bring back. */
+export const entriesInHistory = (paths: Paths): Data[] =>
+  readableApplies(paths)
+    .flatMap(({ files }) => files.flatMap(({ steps }) => steps))
+    .flatMap(({ isEntry, before }) => (isEntry && before ? [before] : []));
+
+/** The texts of `sources.json` that `undo` could bring back. */
+export const sourceListsInHistory = (paths: Paths): string[] =>
+  readableApplies(paths).flatMap(({ own }) => own.find(({ path }) => path === paths.sourceList)?.text ?? []);
 
 /** Saves what an apply replaced of the user's, and then forgets that apply. */
 async function expire({ past, path }: RecordedApply, paths: Paths): Promise<void> {

@@ -1,10 +1,12 @@
 // `apply`, `check` and `diff`. All three make the same plan; only `apply` writes it.
 
+import { existsSync } from 'node:fs';
 import { adviceOn } from '../../generators/advice.ts';
 import { applyIntent } from '../../injectors/apply.ts';
 import { type Intent, loadIntent, type SelectionOptions } from '../../injectors/intent.ts';
 import { changesText, type FileChange } from '../../injectors/live-file.ts';
 import { changesFile, driftedFiles, driftedOwnFiles, makePlan, type Plan } from '../../injectors/plan.ts';
+import type { PackageDrift } from '../../packages/drift.ts';
 import type { Machine, Variables } from '../../system/machine.ts';
 import { displayPath, errorText, printable } from '../../system/messages.ts';
 import { printChanges, reportChanges } from '../output/changes.ts';
@@ -22,17 +24,35 @@ export interface ApplyOptions extends SelectionOptions {
   json?: boolean;
 }
 
-export async function applyAndReport(asked: Intent, json: boolean | undefined): Promise<void> {
+/** `extra` goes into the JSON. */
+export async function writeAndReport(asked: Intent, json: boolean | undefined, extra?: object): Promise<void> {
   const intent = await withRecoveredSecrets(asked);
   await carryLogins(intent.formerNames, intent.declared, intent.machine.paths);
   const result = await applyIntent(intent);
-  reportChanges(result, 'done', json);
+  reportChanges(result, 'done', json, extra);
   say('note', recoveredSecretMessages(intent));
   say('warning', [...intent.warnings, ...missingSecretMessages(intent, result.files)]);
   // The advice is given when something changes, and not on every run.
   if (result.files.some(changesText)) say('note', adviceOn(intent.targets));
   if (intent.targets.length === 0) say('note', [NO_TOOL_FOUND]);
 }
+
+/** Runs `write` once the locks agree with the registry and their packages are installed. With no lock, that is at once. */
+export async function withPackages(
+  intent: Intent,
+  write: (intent: Intent, extra?: object) => Promise<void>,
+): Promise<void> {
+  if (!intent.loaded.locking && !existsSync(intent.machine.paths.packages)) return write(intent);
+  await (await import('./packages.ts')).installAndWrite(intent, {}, write);
+}
+
+/** Every command that changes the registry ends here, so the locks follow each change. */
+export const applyAndReport = (intent: Intent, json: boolean | undefined): Promise<void> =>
+  withPackages(intent, (installed, extra) => writeAndReport(installed, json, extra));
+
+/** What `apply` would do to the locks and the installs. */
+const packageDriftOf = async ({ loaded: { locking }, servers, machine }: Intent): Promise<PackageDrift[]> =>
+  locking ? (await import('../../packages/drift.ts')).packageDrift(locking, servers, machine.paths) : [];
 
 export const apply = async (options: ApplyOptions, machine: Machine): Promise<void> =>
   applyAndReport(await loadIntent(options, machine), options.json);
@@ -41,11 +61,17 @@ export async function check(options: ApplyOptions, machine: Machine): Promise<vo
   const intent = await withRecoveredSecrets(await loadIntent(options, machine));
   const plan = await makePlan(intent);
   const own = driftedOwnFiles(plan);
-  reportChanges({ files: plan.files, own, failures: plan.failures }, 'pending', options.json);
-  say('warning', intent.warnings);
+  const packages = await packageDriftOf(intent);
+  reportChanges(
+    { files: plan.files, own, failures: plan.failures },
+    'pending',
+    options.json,
+    intent.loaded.locking && { packages },
+  );
+  say('warning', [...intent.warnings, ...packages.map(({ message }) => message)]);
   say('error', missingSecretMessages(intent, plan.files));
   if (intent.missingSecrets.size > 0) process.exitCode = 1;
-  if (driftedFiles(plan).length + own.length + intent.recoveredSecrets.length === 0) return;
+  if (driftedFiles(plan).length + own.length + packages.length + intent.recoveredSecrets.length === 0) return;
   say('note', ['`dotmcp diff` shows the changes, and `dotmcp apply` makes them.']);
   process.exitCode = 1;
 }
@@ -87,7 +113,8 @@ export async function diff(options: SelectionOptions & { stat?: boolean }, machi
   const changes = [...plan.files.filter(changesFile), ...own];
   if (options.stat) printChanges({ files: driftedFiles(plan), own, failures: [] }, 'pending');
   else if (changes.length > 0) print(await diffText(changes, machine.env));
-  print([...(options.stat ? [] : adoptions(plan)), ...secretLines(intent)].join('\n'));
+  const packageLines = (await packageDriftOf(intent)).map(({ action, packages }) => printable(`${action} ${packages}`));
+  print([...(options.stat ? [] : adoptions(plan)), ...secretLines(intent), ...packageLines].join('\n'));
   say('warning', intent.warnings);
   say(
     'error',
