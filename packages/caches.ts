@@ -4,24 +4,40 @@ import { hash } from 'node:crypto';
 import { join } from 'node:path';
 import type { Machine } from '../system/machine.ts';
 import { listFolder } from '../system/os/read-file.ts';
+import { expandHome } from '../system/paths.ts';
+import type { CommandSettings } from '../system/source-list.ts';
 import { hasPackage } from './installed/record.ts';
 import { statOf } from './installed/written-files.ts';
-import type { Npm } from './npm.ts';
+import { type Npm, withNpmSettings } from './npm.ts';
 import type { PackageCall, PackageSpec } from './package-call.ts';
 
-/** The folder is named as in `exec` of npm's libnpmexec/lib/index.js. It is listed even if npx has yet to create it. */
-async function npxFolder({ specs }: PackageCall, npm: Npm, { paths }: Machine): Promise<string> {
-  const cache = (await npm(['config', 'get', 'cache', '--no-workspaces'], paths.packages)).trim();
+/**
+ * As in `exec` of npm's libnpmexec/lib/index.js: npx prefers a global install, and else names a folder after the specs.
+ * That one is listed even if npx has yet to create it.
+ */
+async function npxFolders({ specs, program }: PackageCall, npm: Npm, { paths }: Machine): Promise<string[]> {
+  const printed = await npm(['config', 'get', 'cache', 'prefix', '--no-workspaces'], paths.packages);
+  const setting = (name: string): string => new RegExp(`^${name}=(.*)`, 'm').exec(printed)?.[1] ?? '';
   const texts = specs.map(({ text }) => text).sort((a, b) => a.localeCompare(b, 'en'));
-  return join(cache, '_npx', hash('sha512', texts.join('\n')).slice(0, 16));
+  const inCache = join(setting('cache'), '_npx', hash('sha512', texts.join('\n')).slice(0, 16));
+  const global = join(setting('prefix'), 'lib');
+  // A link is a checkout of the user's own.
+  const installed = program ? undefined : statOf(join(global, 'node_modules', specs[0]?.name ?? ''));
+  return installed?.isDirectory() && installed.uid === process.getuid?.() ? [global, inCache] : [inCache];
 }
 
-/** Anyone can create a folder of this name in /tmp, so it counts only if it is the user's. */
-function bunxFolders({ name, range }: PackageSpec, { env, platform }: Machine): string[] {
+/**
+ * bun 1.5 keeps it in its cache, and earlier versions in the temporary folder (bun's src/cli/bunx_command.zig). Anyone can
+ * create a folder there, so one counts only if it is the user's.
+ */
+function bunxFolders({ name, range }: PackageSpec, { env, home, platform }: Machine): string[] {
   const uid = process.getuid?.();
+  const spec = `${name}@${range || 'latest'}`;
+  const cache =
+    env.BUN_INSTALL_CACHE_DIR ?? join(env.BUN_INSTALL ?? join(env.XDG_CACHE_HOME ?? home, '.bun'), 'install/cache');
   const temporary = env.BUN_TMPDIR ?? env.TMPDIR ?? (platform === 'darwin' ? '/private/tmp' : '/tmp');
-  const folder = join(temporary, `bunx-${uid}-${name}@${range || 'latest'}`);
-  return statOf(folder)?.uid === uid ? [folder] : [];
+  const folders = [join(cache, `.bunx-${uid}`, spec), join(temporary, `bunx-${uid}-${spec}`)];
+  return folders.filter((folder) => statOf(folder)?.uid === uid).slice(0, 1);
 }
 
 /** How pnpm names the folder differs between its versions, so this takes the newest that holds the package. */
@@ -37,12 +53,18 @@ function pnpmFolders({ name }: PackageSpec, { env, home, platform }: Machine): s
 
 /** The folders whose `node_modules` the server runs from when it is not locked. */
 export async function cacheFoldersOf(call: PackageCall, npm: Npm, machine: Machine): Promise<string[]> {
-  if (call.manager === 'npm') return [await npxFolder(call, npm, machine)];
+  if (call.manager === 'npm') return npxFolders(call, npm, machine);
   return (call.manager === 'bun' ? bunxFolders : pnpmFolders)(call.specs[0] as PackageSpec, machine);
 }
 
-/** Has npx fetch the package now. At the server's next start it would otherwise replace the folder, data and all. */
-export async function fillNpxCache({ specs }: PackageCall, npm: Npm, { paths }: Machine): Promise<void> {
-  const packages = specs.map(({ text }) => `--package=${text}`);
-  await npm(['exec', '--json', '--yes', '--no-workspaces', ...packages, '--', 'node', '--version'], paths.packages);
+/**
+ * Has the server's own command fetch the package now, without starting it. At the server's next start it would otherwise
+ * create or replace the folder, and the data would not be there.
+ */
+export async function fillCache(server: Partial<CommandSettings>, call: PackageCall, machine: Machine): Promise<void> {
+  const command = expandHome(server.command ?? '', machine.home);
+  const packages = call.specs.map(({ text }) => `--package=${text}`);
+  const options = call.manager === 'npm' ? ['--yes', ...packages, '--'] : packages;
+  const fetcher = await withNpmSettings([command], server, call, machine);
+  await fetcher([...call.subcommand, ...options, 'node', '--version'], machine.paths.packages);
 }

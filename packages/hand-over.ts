@@ -6,7 +6,7 @@ import type { Machine } from '../system/machine.ts';
 import { displayPath } from '../system/messages.ts';
 import type { Paths } from '../system/paths.ts';
 import type { CommandSettings, InstalledProgram } from '../system/source-list.ts';
-import { cacheFoldersOf, fillNpxCache } from './caches.ts';
+import { cacheFoldersOf, fillCache } from './caches.ts';
 import { dataFilesOf, dataFolder, shareData } from './installed/data.ts';
 import { hasPackage } from './installed/record.ts';
 import { npmFor } from './npm.ts';
@@ -59,8 +59,8 @@ export async function handBackData(
   if (!server || !call || !packageName) return [...warnings, kept];
 
   const npm = await npmFor(server, call, machine);
-  // With no network, the folder that npx has already will do.
-  if (call.manager === 'npm') await fillNpxCache(call, npm, machine).catch(() => {});
+  // With no network, the folder that is there already will do.
+  await fillCache(server, call, machine).catch(() => {});
   const folders = await cacheFoldersOf(call, npm, machine);
   warnings.push(...(await shareData(group, folders)));
   if (folders.some((folder) => hasPackage(folder, packageName))) return warnings;

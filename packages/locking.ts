@@ -108,6 +108,9 @@ export function readLocking(files: RegistryFiles, machine: Machine, locksAll = f
     const call = server.lock === false ? undefined : parsePackageCall(server);
     if (!call) return undefined;
     if (isUnlockable(call)) return void unlockable.set(server.name, call.reason);
+    const [tool] = Object.entries(server.overrides ?? {}).find(([, keys]) => keys?.command || keys?.args) ?? [];
+    // Those keys would replace the runner's own.
+    if (tool) return void unlockable.set(server.name, `"overrides.${tool}" changes its command`);
     const key = keyOf(call, server);
     const lock = lockFor(key);
     const installed = lock.trees.has(key) ? undefined : installedProgram(server, call, machine);

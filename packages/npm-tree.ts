@@ -62,8 +62,11 @@ export async function resolveTree(
   const wanted = specs.map(({ text }) => text);
   await npm(['install', ...FIXED_SETTINGS, ...settings, cache, '--ignore-scripts', '--', ...wanted], folder);
   const { '': _root, ...entries } = JSON.parse(readFileSync(join(folder, 'package-lock.json'), 'utf8')).packages;
-  // A package's own shrinkwrap file may list its development tools.
-  const needed = Object.entries<Table>(entries).filter(([, { extraneous, dev }]) => !extraneous && !dev);
+  // A package's own shrinkwrap file may list its development tools. npm 11.13 writes an entry with no version for an
+  // optional package that the registry lacks.
+  const needed = Object.entries<Table>(entries).filter(
+    ([, { extraneous, dev, optional, version }]) => !extraneous && !dev && (version || !optional),
+  );
   const tree = mapValues(Object.fromEntries(needed), lockedFieldsOf);
   const [path, field] = TREE_SHAPE(tree) ?? [];
   if (path) throw cannotLock(`npm gave no valid ${field ?? 'name'} for ${packageNameAt(path)}.`);
@@ -120,7 +123,10 @@ export async function installTree(
   const rangeOf = ({ name, range }: PackageSpec): string | undefined =>
     /^(?:v?\d|[~^<>=])/.test(range) ? range : ownValue(tree, treePathOf(name))?.version;
   const root = { dependencies: Object.fromEntries(specs.map((spec) => [spec.name, rangeOf(spec)])) };
-  writeJson(folder, 'package.json', root);
+  // An npm that has a policy for scripts runs only those that are listed here. They run only in `runInstallScripts`.
+  const withScripts = Object.keys(tree).filter((path) => tree[path]?.hasInstallScript);
+  const allowScripts = Object.fromEntries(withScripts.map((path) => [packageNameAt(path), true]));
+  writeJson(folder, 'package.json', { ...root, allowScripts });
   writeJson(folder, 'package-lock.json', {
     lockfileVersion: 3,
     packages: { '': root, ...withoutAbsentOptionals(tree) },

@@ -3,7 +3,7 @@
 import { execFile } from 'node:child_process';
 import { realpathSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
-import { parseTable, tableOf } from '../system/data.ts';
+import { type NonEmpty, parseTable, tableOf } from '../system/data.ts';
 import { UserError } from '../system/errors.ts';
 import type { Machine, Variables } from '../system/machine.ts';
 import { excerpt } from '../system/messages.ts';
@@ -69,7 +69,7 @@ async function variablesFor(server: Partial<CommandSettings>, call: PackageCall,
   return env;
 }
 
-function npmCommand(command: string, { env, node, home }: Machine): [program: string, ...args: string[]] {
+function npmCommand(command: string, { env, node, home }: Machine): NonEmpty<string> {
   const beside = (program: string): string[] => (program.includes('/') ? [join(dirname(program), 'npm')] : []);
   const candidates = ['npm', ...beside(node), ...beside(expandHome(command, home))];
   const npm = candidates.map((candidate) => findProgram(candidate, env)).find(Boolean);
@@ -78,8 +78,16 @@ function npmCommand(command: string, { env, node, home }: Machine): [program: st
   return script.endsWith('.js') ? [node, script] : [npm];
 }
 
-export async function npmFor(server: Partial<CommandSettings>, call: PackageCall, machine: Machine): Promise<Npm> {
-  const [program, ...start] = npmCommand(server.command ?? '', machine);
+export const npmFor = async (server: Partial<CommandSettings>, call: PackageCall, machine: Machine): Promise<Npm> =>
+  withNpmSettings(npmCommand(server.command ?? '', machine), server, call, machine);
+
+/** For npm, or for another program that reads npm's settings. */
+export async function withNpmSettings(
+  [program, ...start]: NonEmpty<string>,
+  server: Partial<CommandSettings>,
+  call: PackageCall,
+  machine: Machine,
+): Promise<Npm> {
   const variables = await variablesFor(server, call, machine);
   // An install script must build for the Node that the install's record names.
   const env = { ...variables, PATH: [dirname(machine.node), variables.PATH].filter(Boolean).join(delimiter) };

@@ -15,6 +15,8 @@ export interface PackageSpec {
 
 export interface PackageCall {
   manager: PackageManager;
+  /** As `dlx` in `pnpm dlx`. It is empty for npx. */
+  subcommand: string[];
   specs: PackageSpec[];
   /** The program that follows `--package`. Without it, the package's own program runs. */
   program?: string;
@@ -105,6 +107,6 @@ export function parsePackageCall(server: Partial<CommandSettings>): PackageCall 
   if (packages.length > 0 && !/^\w[\w.-]*$/.test(target)) return { reason: 'its program is not a plain name' };
 
   const specs = (packages.length > 0 ? packages : [target]).map(parseSpec);
-  const call = { manager, specs: specs as PackageSpec[], argsFrom, settings };
+  const call = { manager, subcommand: positionals.slice(0, -1), specs: specs as PackageSpec[], argsFrom, settings };
   return specs.find(isUnlockable) ?? (packages.length > 0 ? { ...call, program: target } : call);
 }

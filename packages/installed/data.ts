@@ -14,9 +14,12 @@ import {
   renameSync,
   rmSync,
   type Stats,
+  statSync,
   utimesSync,
 } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
+import { sameData } from '../../system/data.ts';
+import { systemCodeOf } from '../../system/errors.ts';
 import { displayPath } from '../../system/messages.ts';
 import { withLock } from '../../system/os/lock.ts';
 import { readStoredUnlessDamaged, type StoredFormat, writeStored } from '../../system/stored/format.ts';
@@ -31,6 +34,10 @@ interface Place {
   name: string;
   /** It is one of the group's installs. Another program may empty any other place at any time. */
   isOwn: boolean;
+  /** It differs once the package has been fetched again. */
+  id: string;
+  /** It has had the data before, so a version that is written there comes from the kept one. */
+  isJoined: boolean;
   written: ReadonlySet<string>;
 }
 
@@ -39,9 +46,17 @@ interface Version {
   stats: Stats;
 }
 
-export const ORIGINS_FORMAT: StoredFormat<{ folders: string[] }> = {
+/** The places outside the group that its server has run from. */
+interface Origins {
+  /** From the group's folder, so that a home can be copied. */
+  folders: string[];
+  /** The ids of the places that have been given the data. */
+  joined: string[];
+}
+
+const ORIGINS_FORMAT: StoredFormat<Origins> = {
   version: 1,
-  shape: is.object({ folders: is.list(is.string) }),
+  shape: is.object<Origins>({ folders: is.list(is.string), joined: is.list(is.string) }),
   cure: 'Delete it.',
 };
 
@@ -51,9 +66,11 @@ export const dataFilesOf = (group: string): string[] => filesIn(dataFolder(group
 
 const originsPath = (group: string): string => join(group, 'origins.json');
 
-/** The folders outside the group that its server has run from. They are stored as relative paths, so that a home can be copied. */
+const readOrigins = (group: string): Origins =>
+  readStoredUnlessDamaged(ORIGINS_FORMAT, originsPath(group)) ?? { folders: [], joined: [] };
+
 export const originsOf = (group: string): string[] =>
-  readStoredUnlessDamaged(ORIGINS_FORMAT, originsPath(group))?.folders.map((folder) => resolve(group, folder)) ?? [];
+  readOrigins(group).folders.map((folder) => resolve(group, folder));
 
 function placesOf(group: string): Place[] {
   const own = installsIn(group).flatMap((root) => {
@@ -62,13 +79,17 @@ function placesOf(group: string): Place[] {
   });
   const records = own.map(({ record }) => record);
   const names = [...new Set(records.flatMap(({ versions }) => Object.keys(versions)))];
+  const { joined } = readOrigins(group);
   const others = originsOf(group).map((root) => ({ root, record: readRecord(root), isOwn: false }));
   return [...own, ...others].flatMap(({ root, record, isOwn }) =>
     names
       .filter((name) => hasPackage(root, name))
       .map((name) => {
         const written = record ? writtenInInstall(root, record) : writtenInCache(root, name, records);
-        return { modules: join(root, 'node_modules'), name, isOwn, written: new Set(written) };
+        const modules = join(root, 'node_modules');
+        const { ino, birthtimeMs } = statSync(join(modules, name));
+        const id = `${ino}-${birthtimeMs}`;
+        return { modules, name, isOwn, id, isJoined: isOwn || joined.includes(id), written: new Set(written) };
       }),
   );
 }
@@ -78,6 +99,8 @@ const isSame = (one: Stats, other: Stats | undefined): boolean =>
   one.dev === other?.dev
     ? one.ino === other.ino
     : one.size === other?.size && Math.abs(one.mtimeMs - other.mtimeMs) < 1;
+
+const DRAFT = /\.dotmcp-\d+\.tmp$/;
 
 /** Replaces `to` in one step. */
 function put({ file, stats }: Version, to: string): void {
@@ -108,60 +131,79 @@ const sameContent = (one: Version, other: Version): boolean =>
 function saveReplaced(version: Version, path: string, group: string): string {
   const copy = join(group, 'replaced', `${path}.${version.stats.mtime.toISOString().replaceAll(':', '')}`);
   put(version, copy);
-  return `${path} was changed in two places at once. One version is in use, and the other is saved as ${displayPath(copy)}.`;
+  return `${path} was written in two places. One version is in use, and the other is saved as ${displayPath(copy)}.`;
 }
 
-/** Brings one file into step, and returns the warnings. `data/` is written last, so a kill is made good by the next run. */
-function shareFile(path: string, places: readonly Place[], group: string, hasNewOrigins: boolean): string[] {
+/** One file as it is in one place. */
+interface Copy {
+  place: Place;
+  file: string;
+  stats: Stats | undefined;
+}
+
+/** The version to use, and those that it replaces without having come from them. */
+function chooseVersion(
+  differing: readonly (Copy & Version)[],
+  kept: Version | undefined,
+): { winner?: Version; losers: Version[] } {
+  const isOlder = ({ stats }: Version): boolean => kept !== undefined && stats.mtimeMs < kept.stats.mtimeMs;
+  // A copy on another file system misses the writes in place, and is then merely behind.
+  const isBehind = (copy: Copy & Version): boolean =>
+    copy.place.isJoined && isOlder(copy) && copy.stats.dev !== kept?.stats.dev;
+  const changed = differing.filter((copy) => !isBehind(copy)).sort((a, b) => b.stats.mtimeMs - a.stats.mtimeMs);
+  const newest = changed.find((copy) => copy.place.isOwn || !isOlder(copy));
+  if (!newest) return { winner: kept, losers: changed };
+  const comesFromKept = newest.place.isJoined && !isOlder(newest);
+  return { winner: newest, losers: kept && !comesFromKept ? [...changed, kept] : changed };
+}
+
+/** Brings one file into step, and returns the warnings. `data/` is written last, so the next run makes up for a kill. */
+function shareFile(path: string, places: readonly Place[], group: string): string[] {
   const keptFile = join(dataFolder(group), path);
   const kept = versionAt(keptFile);
-  const copies = places.map((place) => ({
-    place,
-    file: join(place.modules, path),
-    stats: statOf(join(place.modules, path)),
-  }));
+  const copies = places.map((place): Copy => {
+    const file = join(place.modules, path);
+    return { place, file, stats: statOf(file) };
+  });
   const differing = copies.flatMap(({ place, file, stats }) =>
-    stats && place.written.has(path) && !isSame(stats, kept?.stats) ? { file, stats, isOwn: place.isOwn } : [],
+    stats && place.written.has(path) && !isSame(stats, kept?.stats) ? { place, file, stats } : [],
   );
-  const isOlder = ({ stats }: Version): boolean => kept !== undefined && stats.mtimeMs < kept.stats.mtimeMs;
-  const changed = differing
-    .filter((copy) => copy.isOwn || !isOlder(copy))
-    .sort((a, b) => b.stats.mtimeMs - a.stats.mtimeMs);
-
-  if (changed.length === 0 && copies.some(({ place, stats }) => place.isOwn && !stats)) {
-    // The server has deleted it. A journal or a lock file must not come back. The last copy is set aside, in
-    // case it was a person or npm that did.
-    if (kept) put(kept, join(group, 'deleted', path));
+  if (kept && differing.length === 0 && copies.some(({ place, stats }) => place.isOwn && !stats)) {
+    // The server has deleted it, and a journal or a lock file must not come back. The last copy is set aside, in case a
+    // person or npm did.
+    put(kept, join(group, 'deleted', path));
     for (const { file, place } of copies) if (place.written.has(path)) rmSync(file, { force: true });
-    rmSync(keptFile, { force: true });
+    rmSync(keptFile);
     return [];
   }
-  const newest = changed[0] ?? kept;
-  if (!newest) return [];
-  // An older copy that is not a link is merely behind, unless this is the first time that it is seen.
-  const isRival = (copy: Version): boolean => hasNewOrigins || copy.stats.dev === kept?.stats.dev;
-  const rivals = [
-    ...differing.filter((copy) => changed.includes(copy) || isRival(copy)),
-    ...(kept && isOlder(newest) ? [kept] : []),
-  ];
-  const warnings = rivals
-    .filter((rival) => !sameContent(rival, newest))
-    .map((rival) => saveReplaced(rival, path, group));
+  const { winner, losers } = chooseVersion(differing, kept);
+  if (!winner) return [];
+  const warnings = losers
+    .filter((loser) => !sameContent(loser, winner))
+    .map((loser) => saveReplaced(loser, path, group));
   for (const { file, stats } of [...copies, { file: keptFile, stats: kept?.stats }]) {
-    if (!isSame(newest.stats, stats)) put(newest, file);
+    if (!isSame(winner.stats, stats)) put(winner, file);
   }
   return [...new Set(warnings)];
 }
 
-function share(group: string, hasNewOrigins: boolean): string[] {
+function share(group: string): string[] {
   const places = placesOf(group);
   const paths = new Set([...dataFilesOf(group), ...places.flatMap(({ written }) => [...written])]);
-  return [...paths]
-    .filter((path) => !/\.dotmcp-\d+\.tmp$/.test(path))
-    .flatMap((path) => {
+  const warnings = [...paths].flatMap((path) => {
+    try {
       const having = places.filter(({ name }) => path.startsWith(`${name}/`));
-      return shareFile(path, having, group, hasNewOrigins);
-    });
+      return DRAFT.test(path) ? [] : shareFile(path, having, group);
+    } catch (error) {
+      // It was a running server's temporary file.
+      if (systemCodeOf(error) === 'ENOENT') return [];
+      throw error;
+    }
+  });
+  const origins = readOrigins(group);
+  const joined = places.flatMap(({ isOwn, id }) => (isOwn ? [] : id));
+  if (!sameData(joined, origins.joined)) writeStored(ORIGINS_FORMAT, originsPath(group), { ...origins, joined });
+  return warnings;
 }
 
 const withDataLock = <T>(group: string, work: () => T): Promise<T> => withLock(join(group, 'data.lock'), work);
@@ -174,10 +216,11 @@ export async function shareData(group: string, origins: readonly string[] = []):
   // Most servers write nothing, and their start should not pay for the lock.
   if (!origins.some(isNew) && !hasData()) return [];
   return withDataLock(group, () => {
-    const added = origins.filter(isNew);
-    const folders = [...originsOf(group), ...added].map((folder) => relative(group, folder));
-    if (added.length > 0) writeStored(ORIGINS_FORMAT, originsPath(group), { folders });
-    return share(group, added.length > 0);
+    const known = readOrigins(group);
+    const added = origins.filter(isNew).map((folder) => relative(group, folder));
+    if (added.length > 0)
+      writeStored(ORIGINS_FORMAT, originsPath(group), { ...known, folders: [...known.folders, ...added] });
+    return share(group);
   });
 }
 
@@ -193,7 +236,7 @@ export const finishInstall = (install: string, record: InstallRecord): Promise<v
 /** Moves an install to `trash`, once its data is safe. Returns the warnings. */
 export const retireInstall = (install: string, trash: string): Promise<string[]> =>
   withDataLock(dirname(install), () => {
-    const warnings = share(dirname(install), false);
+    const warnings = share(dirname(install));
     const record = readRecord(install);
     const strays = record ? writtenElsewhere(install, record) : [];
     const saved = join(dirname(install), 'replaced', basename(install));

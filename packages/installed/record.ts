@@ -53,7 +53,7 @@ export const hasPackage = (root: string, name: string): boolean =>
   existsSync(join(root, 'node_modules', name, 'package.json'));
 
 export const isInstalled = (install: string, names: readonly string[]): boolean =>
-  existsSync(recordPath(install)) && names.every((name) => hasPackage(install, name));
+  readRecord(install) !== undefined && names.every((name) => hasPackage(install, name));
 
 export const stampOf = (path: string): NodeStamp => ({
   path,

@@ -10,6 +10,9 @@ import { type InstallRecord, recordPath } from './record.ts';
 /** What npm, pnpm and bun write at the end of an install. */
 const WRITTEN_LAST = ['node_modules/.bin', 'node_modules/.package-lock.json', 'node_modules/.modules.yaml', 'bun.lock'];
 
+/** A global install has none of those, and is taken to have ended this long after it began. */
+const LONGEST_INSTALL_MS = 60_000;
+
 const CODE = /\.(?:[cm]?js|node|wasm)$|\/package\.json$/;
 
 /** Those of a script, and of the executables of Linux, macOS and Windows. */
@@ -76,7 +79,8 @@ export function writtenInCache(root: string, name: string, records: readonly Ins
   const modules = join(root, 'node_modules');
   const manifest = parseTable(readBytes(join(modules, name, 'package.json'))?.toString() ?? '') ?? {};
   const times = WRITTEN_LAST.flatMap((path) => statOf(join(root, path))?.mtimeMs ?? []);
-  const installedAt = times.length > 0 ? Math.max(...times) : Number.POSITIVE_INFINITY;
+  const unpackedAt = statOf(join(modules, name, 'package.json'))?.mtimeMs ?? 0;
+  const installedAt = times.length > 0 ? Math.max(...times) : unpackedAt + LONGEST_INSTALL_MS;
   const hasScript = Object.keys(tableOf(manifest.scripts)).some((script) => /^(?:pre|post)?install$/.test(script));
   const twin = hasScript ? undefined : records.find(({ versions }) => versions[name] === manifest.version);
   return filesIn(modules, name).filter((path) => {
