@@ -78,7 +78,10 @@ export const LOCKED_FIELDS = Object.keys(FIELDS);
 
 const knownFields = is.object<LockedPackage>(FIELDS);
 
-/** Any other field is refused: npm would follow `resolved` or `link` to anywhere. A bundled package is in its parent's hash. */
+/**
+ * Any other field is refused: npm would follow `resolved` or `link` to anywhere. A bundled package is in its parent's
+ * hash.
+ */
 const lockedPackage: Shape<LockedPackage> = (value) => {
   if (!isTable(value)) return [];
   const unknown = Object.keys(value).find((key) => !Object.hasOwn(FIELDS, key));

@@ -1,4 +1,5 @@
-// Makes the locks agree with the registry, and installs what this machine needs of them. The caller holds the packages lock.
+// Makes the locks agree with the registry, and installs what this machine needs of them. The caller holds the packages
+// lock.
 //
 // A new tree enters its lock only once it is installed, so a failure or a kill leaves the lock as it was.
 

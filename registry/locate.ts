@@ -34,7 +34,10 @@ export async function chezmoiSource(machine: Machine): Promise<string> {
 
 export const chezmoiRegistry = (source: string): string => join(source, '.chezmoidata/mcp_servers.yaml');
 
-/** chezmoi fails on a `.lock` in .chezmoidata, and would merge a `.json` there into the user's data. It ignores a dotfile. */
+/**
+ * chezmoi fails on a `.lock` in .chezmoidata, and would merge a `.json` there into the user's data. It ignores a
+ * dotfile.
+ */
 function lockBeside(registry: string): string {
   const { dir, name } = parse(registry);
   if (name === '.chezmoidata') return join(dir, '.mcp_servers.lock');

@@ -16,7 +16,8 @@ export function holdInstall({ install }: CommandSettings, paths: Paths): void {
   try {
     writeFileSync(mark, '', { flag: 'wx', mode: 0o600 });
   } catch {
-    // It is held already, or missing, which the start reports. Or the home is read-only here, and the server may still work.
+    // It is held already, or missing, which the start reports. Or the home is read-only here, and the server may still
+    // work.
     return;
   }
   process.on('exit', () => {

@@ -21,7 +21,9 @@ const HEAD_BYTES = 128;
 
 export const statOf = (path: string): Stats | undefined => lstatSync(path, { throwIfNoEntry: false });
 
-/** The regular files in `folder/path`, by their paths from `folder`. By default, other packages inside it are left out. */
+/**
+ * The regular files in `folder/path`, by their paths from `folder`. By default, other packages inside it are left out.
+ */
 export function filesIn(folder: string, path: string, leftOut = 'node_modules'): string[] {
   return listFolder(join(folder, path)).flatMap((entry) => {
     const inner = path ? `${path}/${entry.name}` : entry.name;
@@ -90,7 +92,10 @@ export function writtenInCache(root: string, name: string, records: readonly Ins
   });
 }
 
-/** What was written since the install anywhere else in it, as in a dependency's folder. It is slow, since it looks at every file. */
+/**
+ * What was written since the install anywhere else in it, as in a dependency's folder. It is slow, since it looks at
+ * every file.
+ */
 export function writtenElsewhere(install: string, { versions }: InstallRecord): string[] {
   const installedAt = statOf(recordPath(install))?.mtimeMs ?? 0;
   const isInOwnPackage = (path: string): boolean =>

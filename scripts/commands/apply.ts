@@ -37,7 +37,9 @@ export async function writeAndReport(asked: Intent, json: boolean | undefined, e
   if (intent.targets.length === 0) say('note', [NO_TOOL_FOUND]);
 }
 
-/** Runs `write` once the locks agree with the registry and their packages are installed. With no lock, that is at once. */
+/**
+ * Runs `write` once the locks agree with the registry and their packages are installed. With no lock, that is at once.
+ */
 export async function withPackages(
   intent: Intent,
   write: (intent: Intent, extra?: object) => Promise<void>,

@@ -63,7 +63,10 @@ function printLocked({ outcomes }: Settled): undefined {
 export const lock = (options: LockCommandOptions, machine: Machine): Promise<void> =>
   changeLocks(options, machine, () => ({ locksAll: true, report: options.json ? undefined : printLocked }));
 
-/** Asks whether to lock a new registry, if it has servers to lock. With nobody to ask, it names the command. No tool is changed. */
+/**
+ * Asks whether to lock a new registry, if it has servers to lock. With nobody to ask, it names the command. No tool is
+ * changed.
+ */
 export async function offerToLock(options: ApplyOptions & { input?: boolean }, machine: Machine): Promise<void> {
   const loaded = await loadRegistry(options, machine);
   const names = hasLock(loaded) ? [] : [...readLocking(loaded.files, machine, true).lockable.keys()];

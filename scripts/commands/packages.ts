@@ -49,7 +49,9 @@ const exclusively = <T>({ paths }: Machine, work: () => Promise<T>): Promise<T> 
     work,
   );
 
-/** A package that needs its install scripts works under npx, so it is not locked without them if it then fails to start. */
+/**
+ * A package that needs its install scripts works under npx, so it is not locked without them if it then fails to start.
+ */
 export async function checkStartsWithoutScripts(server: Server, tree: PackageTree, machine: Machine): Promise<void> {
   const skipped = packagesWithScripts(tree);
   if (skipped.length === 0 || server.install_scripts !== undefined) return;

@@ -16,7 +16,10 @@ import { changeLocks, type LockCommandOptions } from './lock.ts';
 import { checkStartsWithoutScripts } from './packages.ts';
 import { tryServer } from './try-server.ts';
 
-/** Names of MCP tools. One is reworded if anything in its definition differs: its description, its parameters or its hints. */
+/**
+ * Names of MCP tools. One is reworded if anything in its definition differs: its description, its parameters or its
+ * hints.
+ */
 type McpToolChanges = Record<'added' | 'removed' | 'reworded', string[]>;
 
 const COLOURS = { added: 'green', removed: 'red', reworded: 'yellow' } as const;
