@@ -5,6 +5,7 @@ import { version } from '../package.json';
 import { writeMessage } from '../system/messages.ts';
 import { defineConfigCommands } from './cli/config-commands.ts';
 import { commandNamed } from './cli/options.ts';
+import { definePackageCommands } from './cli/package-commands.ts';
 import { defineRegistryCommands } from './cli/registry-commands.ts';
 import { defineSecretCommands } from './cli/secret-commands.ts';
 import { defineServerCommands, defineSetupCommands } from './cli/server-commands.ts';
@@ -47,6 +48,7 @@ runProgram('dotmcp', async (args, machine) => {
   const groups = [
     defineConfigCommands,
     defineRegistryCommands,
+    definePackageCommands,
     defineServerCommands,
     defineSecretCommands,
     defineSetupCommands,

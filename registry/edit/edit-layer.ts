@@ -23,7 +23,7 @@ export interface RegistryEdit {
 const DEFAULTS: FieldChanges = { enabled: true, exclude_tools: [] };
 
 /** What must be equal for two servers to mean the same. */
-const meaningOf = ({ file, location, hasLocalValues, ...fields }: Partial<Server>): object => ({
+const meaningOf = ({ file, location, hasLocalValues, locked, ...fields }: Partial<Server>): object => ({
   ...DEFAULTS,
   ...withoutEmpty(fields),
 });

@@ -2,6 +2,7 @@
 
 import type { LazyServer } from '../../bridge/proxy/lazy/conditions.ts';
 import { type OpenUpstream, serveStdio } from '../../bridge/proxy/stdio/serve.ts';
+import { holdInstall } from '../../packages/installed/sessions.ts';
 import type { BridgeArguments } from '../../system/bridge-arguments.ts';
 import { escapeCommandLine, parseCommand, partsOfCommand } from '../../system/command-line.ts';
 import { ownValue } from '../../system/data.ts';
@@ -51,6 +52,7 @@ function lazyCommand(name: string, settings: CommandSettings, { home }: Machine)
     definition: settings,
     parts: partsOfCommand(parsed),
     command: { program: literalText(parsed.words[0] ?? []), scriptVariables: parsed.scriptVariables },
+    isLocked: settings.install !== undefined,
     startSeconds: settings.startSeconds ?? WAKE_SECONDS.command,
   };
 }
@@ -61,6 +63,7 @@ function serveCommand(
   debug: boolean | undefined,
   machine: Machine,
 ): Promise<void> {
+  holdInstall(settings, machine.paths);
   const lazy = settings.lazy ? lazyCommand(name, settings, machine) : undefined;
   const open: OpenUpstream = async (client, events) => {
     const { runCommandServer } = await import('../../bridge/proxy/runner.ts');

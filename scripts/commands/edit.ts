@@ -2,7 +2,7 @@
 
 import { chooseTools } from '../../generators/index.ts';
 import type { Tool } from '../../generators/tool.ts';
-import { intentFrom, type LoadedRegistry, loadedFrom, loadFiles } from '../../injectors/intent.ts';
+import { hasLock, intentFrom, type LoadedRegistry, loadedFrom, loadFiles } from '../../injectors/intent.ts';
 import { claimOn, readLedger } from '../../injectors/ledger.ts';
 import type { FormerNames } from '../../injectors/renames.ts';
 import { rewritesBetween, saveRewrites, withRegistryLock } from '../../registry/edit/save.ts';
@@ -99,6 +99,7 @@ export const changeRegistry = (options: EditOptions, machine: Machine, plan: Cha
       const formerNames = new Map([...intent.formerNames, ...(change.formerNames ?? [])]);
       return applyAndReport({ ...intent, formerNames }, options.json);
     }
+    if (hasLock(after)) await (await import('./packages.ts')).followRegistry(after, options, machine);
     say('warning', after.warnings);
     const why = departure ? `No tool was changed, since they follow ${departure.current}. ` : '';
     say('note', [`${why}\`${departure?.command ?? 'dotmcp apply'}\` writes it into the tools.`]);

@@ -12,6 +12,7 @@ import { chezmoiIsWork } from '../../registry/locate.ts';
 import { DEFAULT_PROFILE } from '../../registry/server.ts';
 import {
   chezmoiStarterPaths,
+  copyLock,
   installHook,
   movedRegistry,
   type StarterPaths,
@@ -115,6 +116,7 @@ export async function init(options: InitOptions, machine: Machine): Promise<void
   const imported = await withRegistryLock(machine.paths, () => {
     if (existsSync(path)) return undefined;
     const text = moving.length > 0 ? movedRegistry(moving, starter, TOOL_NAMES, machine.env) : starterRegistry(starter);
+    if (moving[0]) copyLock(moving[0], starter);
     return createRegistry({ path, text }, options, machine);
   });
   writeSchema(starter);
@@ -133,7 +135,10 @@ export async function init(options: InitOptions, machine: Machine): Promise<void
     moving.map((each) => `${displayPath(each)} is no longer used.`),
   );
   const registries = starter.hook ? [path] : choice.registries;
-  if (imported) await (await import('./share-login.ts')).offerSharedLogins(registries, options, machine);
+  if (imported) {
+    await (await import('./share-login.ts')).offerSharedLogins(registries, options, machine);
+    await (await import('./lock.ts')).offerToLock({ ...options, registry: registries }, machine);
+  }
   sayNextSteps(nextSteps(starter, imported, options));
   exitSoon();
 }

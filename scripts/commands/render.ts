@@ -19,6 +19,7 @@ import type { Machine, Variables } from '../../system/machine.ts';
 import { readStdin } from '../../system/os/read-file.ts';
 import { say } from '../output/status.ts';
 import { print, printExactly } from '../output/terminal.ts';
+import { withPackages } from './apply.ts';
 import { missingSecretMessages, withRecoveredSecrets } from './missing-secrets.ts';
 
 /** chezmoi runs a `modify_` script for these commands too, and does not write the result. */
@@ -56,9 +57,16 @@ export async function inject(
   if (process.stdin.isTTY) throw new UserError('usage', `The base comes on stdin: dotmcp inject ${tool.name} < base`);
   const base = { name: 'stdin', text: await readStdin() };
   const livePath = options.live && resolve(machine.cwd, options.live);
-  const { intent, target } = await loadTarget(tool, options, machine);
-  const injection = { intent: await withRecoveredSecrets(intent), target, base, livePath };
-  const { injectIntoBase, previewInjection } = await import('../../injectors/inject.ts');
-  printExactly(await (isChezmoiPreview(machine.env) ? previewInjection : injectIntoBase)(injection));
-  say('warning', missingSecretMessages(injection.intent, []));
+  const { intent: asked } = await loadTarget(tool, options, machine);
+  const isPreview = isChezmoiPreview(machine.env);
+  async function write(intent: Intent): Promise<void> {
+    const target = userTargets(intent)[0] as Target;
+    const injection = { intent: await withRecoveredSecrets(intent), target, base, livePath };
+    const { injectIntoBase, previewInjection } = await import('../../injectors/inject.ts');
+    printExactly(await (isPreview ? previewInjection : injectIntoBase)(injection));
+    say('warning', missingSecretMessages(injection.intent, []));
+    // A failed install has been reported. The config is whole, and chezmoi would discard it on any other code.
+    process.exitCode = 0;
+  }
+  await (isPreview ? write(asked) : withPackages(asked, write));
 }

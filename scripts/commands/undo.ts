@@ -1,12 +1,15 @@
 // `undo`. It is apart from apply.ts because it needs no registry, and so loads no YAML parser.
 
+import { existsSync } from 'node:fs';
 import { undoLastApply } from '../../injectors/undo/undo.ts';
 import type { Machine } from '../../system/machine.ts';
 import { reportChanges } from '../output/changes.ts';
 import { say } from '../output/status.ts';
 
 export async function undo({ json }: { json?: boolean }, machine: Machine): Promise<void> {
-  const result = await undoLastApply(machine);
+  const result = existsSync(machine.paths.packages)
+    ? await (await import('./packages.ts')).undoWithData(machine, () => undoLastApply(machine))
+    : await undoLastApply(machine);
   reportChanges(result, 'done', json);
   if (result.files.length + result.own.length + result.failures.length === 0)
     say('note', ['That apply changed only the registry or profile in use, and the earlier one is back.']);
