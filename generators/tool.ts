@@ -70,6 +70,18 @@ export interface EntryLayout {
   read(entry: Table): RawEntrySpec;
 }
 
+/** How a tool reads a project's servers. Its files have the layout and dialect of its user's config. */
+export interface ProjectConfig {
+  /** From the project's folder. The first that exists is edited, else the first. */
+  files: readonly string[];
+  /** Other tools' project files that it loads too. */
+  alsoReads?: readonly string[];
+  /** Where it looks for them, from the folder that it was started in. */
+  searches: 'start-folder' | 'up-to-root' | 'every-parent';
+  /** What a project's entry does to the user's entry of the same name. */
+  sameName: 'replaces' | 'merges';
+}
+
 export interface Tool extends EntryLayout {
   name: string;
   title: string;
@@ -80,6 +92,8 @@ export interface Tool extends EntryLayout {
   /** The tool is installed if one of these exists (by default, its file's folder) or one of `programs` is on PATH. */
   installPaths?(place: UserEnvironment): string[];
   programs: readonly string[];
+  /** Undefined for a tool that reads no project file. */
+  project?: ProjectConfig;
   syntax: Syntax;
   dialect: Dialect;
   features: readonly Feature[];

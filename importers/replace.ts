@@ -7,7 +7,7 @@ import type { RegistryFiles } from '../registry/local/read.ts';
 import type { ServerFields } from '../registry/schema.ts';
 import { SecretStore } from '../registry/secret-store.ts';
 import { secretNamesOf } from '../registry/secrets.ts';
-import type { Server } from '../registry/server.ts';
+import { fieldsOf, type Server } from '../registry/server.ts';
 import { mergeTables, type Table, withoutEmpty } from '../system/data.ts';
 import { authorizationIn } from '../system/http.ts';
 import type { Variables } from '../system/machine.ts';
@@ -75,15 +75,13 @@ function outdatedFields(given: ServerFields, isSameOrigin: boolean): Field[] {
     hasBearer && ['token', 'token_source'],
     (!given.url || Boolean(given.token)) && 'bridge',
     given.work_only && 'profiles',
+    given.url && ['lock', 'install_scripts'],
   ];
   return fields.flatMap((each) => each || []);
 }
 
-function combine(
-  { file, location, hasLocalValues, ...old }: Server,
-  given: ServerFields,
-  isSameOrigin: boolean,
-): ServerFields {
+function combine(server: Server, given: ServerFields, isSameOrigin: boolean): ServerFields {
+  const old = fieldsOf(server);
   const outdated = Object.fromEntries(outdatedFields(given, isSameOrigin).map((field) => [field, undefined]));
   const kept: ServerFields = { ...old, ...outdated };
   // `oauth_by_tool` also says which tools get the server, and that must outlast it.

@@ -57,8 +57,6 @@ export interface Intent {
   /** Those in the profile that some target gets, with their apply-time commands resolved. */
   servers: Server[];
   targets: Target[];
-  /** Every server of the registry, whichever profile and tools it is for. */
-  declared: Server[];
   formerNames: FormerNames;
   /** The path of each tool's base, by tool. */
   bases: Record<string, string | undefined>;
@@ -175,7 +173,6 @@ export async function intentFor(
     recoveredSecrets: [],
     warnings: loaded.warnings,
     targets,
-    declared,
     formerNames: findRenames({ choice, declared, servers, targets }, machine.paths),
   };
 }

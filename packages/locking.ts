@@ -5,7 +5,7 @@
 
 import { hash } from 'node:crypto';
 import { existsSync, readlinkSync, realpathSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, join } from 'node:path';
 import type { RegistryFiles } from '../registry/local/read.ts';
 import { lockPathOf } from '../registry/locate.ts';
 import type { Server, ServerLock } from '../registry/server.ts';
@@ -15,6 +15,7 @@ import { UserError } from '../system/errors.ts';
 import type { Machine } from '../system/machine.ts';
 import { displayPath } from '../system/messages.ts';
 import { findProgram } from '../system/os/find-program.ts';
+import { foldersUpFrom } from '../system/os/repository.ts';
 import type { Paths } from '../system/paths.ts';
 import { literalText } from '../system/references.ts';
 import { builderOf, installsIn, isInstalled, readRecord } from './installed/record.ts';
@@ -69,9 +70,6 @@ function keyOf({ specs, settings }: PackageCall, { env = {} }: Server): string {
   return registries.length > 0 ? `${key} (registry ${shortHash(registries.sort().join(' '), 8)})` : key;
 }
 
-const withParents = (folder: string): string[] =>
-  folder === dirname(folder) ? [folder] : [folder, ...withParents(dirname(folder))];
-
 /** `npx NAME` prefers a program that is installed already. The registry's package of that name may be a stranger's. */
 function installedProgram(
   server: Server,
@@ -80,7 +78,7 @@ function installedProgram(
 ): string | undefined {
   if (program || !spec || spec.text !== spec.name) return undefined;
   const cwd = literalText(parseCommand(server, machine.home).cwd ?? []);
-  const inProject = (cwd ? withParents(cwd) : [])
+  const inProject = (cwd ? foldersUpFrom(cwd) : [])
     .flatMap((folder) => [`.bin/${spec.name}`, spec.name].map((path) => join(folder, treePathOf(path))))
     .find((path) => existsSync(path));
   const onPath = spec.name.includes('/') ? undefined : findProgram(spec.name, machine.env);

@@ -30,6 +30,15 @@ export interface Server extends ServerFields {
 /** A server that is reached at a URL. Any other is started by its `command`. */
 export type HostedServer = Server & { url: string };
 
+/** What the registry says of the server, without what dotmcp has worked out about it. */
+export const fieldsOf = <T extends Partial<Server>>({
+  file,
+  location,
+  hasLocalValues,
+  locked,
+  ...fields
+}: T): Omit<T, Exclude<keyof Server, keyof ServerFields>> => fields;
+
 export const isHosted = (server: Server): server is HostedServer => server.url !== undefined;
 
 export const isLazy = (server: Server): boolean => server.lazy ?? server.locked !== undefined;

@@ -3,13 +3,11 @@
 // Source: `findEnvFile` in packages/cli/src/config/settings.ts of google-gemini/gemini-cli, version 0.72.0.
 
 import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { parseEnv } from 'node:util';
 import type { Machine, Variables } from '../../system/machine.ts';
 import { readText } from '../../system/os/read-file.ts';
-
-const foldersUpFrom = (folder: string): string[] =>
-  dirname(folder) === folder ? [folder] : [folder, ...foldersUpFrom(dirname(folder))];
+import { foldersUpFrom } from '../../system/os/repository.ts';
 
 /** Gemini loads the nearest file and no other. `toolEnv` is what it was started with. */
 export function geminiFileVariables({ cwd, home }: Machine, toolEnv: Variables): Variables {

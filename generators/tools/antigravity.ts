@@ -26,6 +26,7 @@ export const antigravity: Tool = {
   files,
   installPaths: antigravityFolders,
   programs: ['antigravity', 'agy'],
+  project: { files: ['.agents/mcp_config.json'], searches: 'start-folder', sameName: 'replaces' },
   // Comments and trailing commas are allowed (changelog, 1.1.24).
   syntax: 'jsonc',
   serversAt: ['mcpServers'],

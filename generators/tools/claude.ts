@@ -16,6 +16,7 @@ export const claude: Tool = {
   files: (user) => [file(user)],
   installPaths: (user) => [file(user), configFolder(user, 'CLAUDE_CONFIG_DIR', '.claude')],
   programs: ['claude'],
+  project: { files: ['.mcp.json'], searches: 'every-parent', sameName: 'replaces' },
   syntax: 'json',
   serversAt: ['mcpServers'],
   // It keeps its own state in this file, and writes it under `.claude.json.lock` (observed; files.test.ts).

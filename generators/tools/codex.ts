@@ -123,6 +123,7 @@ export const codex: Tool = {
   title: 'Codex',
   files: (user) => [join(configFolder(user, 'CODEX_HOME', '.codex'), 'config.toml')],
   programs: ['codex'],
+  project: { files: ['.codex/config.toml'], searches: 'up-to-root', sameName: 'merges' },
   syntax: 'toml',
   serversAt: ['mcp_servers'],
   dialect: codexDialect,

@@ -36,6 +36,7 @@ export const copilot: Tool = {
   title: 'Copilot CLI',
   files: (user) => [join(configFolder(user, 'COPILOT_HOME', '.copilot'), 'mcp-config.json')],
   programs: ['copilot'],
+  project: { files: ['.mcp.json', '.github/mcp.json'], searches: 'up-to-root', sameName: 'replaces' },
   syntax: 'jsonc',
   serversAt: ['mcpServers'],
   // This is a precaution, which the original scripts also take (see docs/migrating.md).

@@ -49,6 +49,7 @@ export const crush: Tool = {
     return [join(folder, 'crush.json')];
   },
   programs: ['crush'],
+  project: { files: ['.crush.json', 'crush.json'], searches: 'every-parent', sameName: 'merges' },
   syntax: 'json',
   serversAt: ['mcp'],
   // Newer versions expand every string as a shell expands a here-document, and so run commands (shell/expand.go).

@@ -25,6 +25,7 @@ export const cursor: Tool = {
   title: 'Cursor',
   files: ({ home }) => [join(home, '.cursor/mcp.json')],
   programs: ['cursor', 'cursor-agent'],
+  project: { files: ['.cursor/mcp.json'], searches: 'up-to-root', sameName: 'replaces' },
   syntax: 'jsonc',
   serversAt: ['mcpServers'],
   // It expands `${env:VAR}` in these slots (docs). The docs have no `${VAR}`, but users' configs do, so that is read too.

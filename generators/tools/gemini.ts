@@ -69,6 +69,7 @@ export const gemini: Tool = {
   files: (user) => [join(geminiFolder(user), 'settings.json')],
   installPaths,
   programs: ['gemini'],
+  project: { files: ['.gemini/settings.json'], searches: 'start-folder', sameName: 'replaces' },
   // A trailing comma stops it (observed).
   syntax: 'json-with-comments',
   serversAt: ['mcpServers'],

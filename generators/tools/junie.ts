@@ -14,6 +14,7 @@ export const junie: Tool = {
   files: (user) => [join(configFolder(user, 'JUNIE_HOME', '.junie'), 'mcp/mcp.json')],
   installPaths: (user) => [configFolder(user, 'JUNIE_HOME', '.junie')],
   programs: ['junie'],
+  project: { files: ['.junie/mcp/mcp.json'], searches: 'start-folder', sameName: 'replaces' },
   syntax: 'json',
   serversAt: ['mcpServers'],
   // No syntax for a variable was found. That it leaves all text alone is unverified.

@@ -22,6 +22,12 @@ export const kilo: Tool = {
   title: 'Kilo',
   files: (user) => FILE_NAMES.map((name) => join(xdgConfigFolder(user), 'kilo', name)),
   programs: ['kilo', 'kilocode'],
+  project: {
+    files: ['kilo.json', 'kilo.jsonc', '.kilo/kilo.json'],
+    alsoReads: ['opencode.json', 'opencode.jsonc'],
+    searches: 'up-to-root',
+    sameName: 'merges',
+  },
   syntax: 'jsonc',
   serversAt: ['mcp'],
   dialect: openCodeDialect(DROPPED),

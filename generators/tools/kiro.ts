@@ -18,6 +18,7 @@ export const kiro: Tool = {
   files: (user) => [join(configFolder(user, 'KIRO_HOME', '.kiro'), 'settings/mcp.json')],
   installPaths: (user) => [configFolder(user, 'KIRO_HOME', '.kiro')],
   programs: ['kiro', 'kiro-cli'],
+  project: { files: ['.kiro/settings/mcp.json'], searches: 'start-folder', sameName: 'replaces' },
   // That it accepts comments is unverified. dotmcp adds none, so accepting the user's can break nothing.
   syntax: 'jsonc',
   serversAt: ['mcpServers'],

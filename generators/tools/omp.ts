@@ -69,6 +69,23 @@ export const omp: Tool = {
   // Pi reads PI_CODING_AGENT_DIR too (observed; files.test.ts), so that folder does not show that OMP is installed.
   installPaths: ({ home }) => [join(home, '.omp')],
   programs: ['omp'],
+  project: {
+    files: ['.omp/mcp.json', '.omp/.mcp.json'],
+    alsoReads: [
+      '.claude/.mcp.json',
+      '.codex/config.toml',
+      '.gemini/settings.json',
+      'opencode.json',
+      'opencode.jsonc',
+      '.opencode/opencode.json',
+      '.cursor/mcp.json',
+      '.windsurf/mcp_config.json',
+      '.mcp.json',
+      'mcp.json',
+    ],
+    searches: 'start-folder',
+    sameName: 'replaces',
+  },
   syntax: 'json',
   serversAt: ['mcpServers'],
   // It loads Claude Code's user config only if the user opts in (src/discovery/claude.ts).

@@ -38,6 +38,11 @@ export const opencode: Tool = {
   // It merges the two files (observed).
   files: (user) => ['opencode.jsonc', 'opencode.json'].map((name) => join(xdgConfigFolder(user), 'opencode', name)),
   programs: ['opencode'],
+  project: {
+    files: ['opencode.json', 'opencode.jsonc', '.opencode/opencode.json'],
+    searches: 'up-to-root',
+    sameName: 'merges',
+  },
   syntax: 'jsonc',
   serversAt: ['mcp'],
   nestedLayout,

@@ -42,6 +42,7 @@ export const pi: Tool = {
   files: (user) => [join(configFolder(user, 'PI_CODING_AGENT_DIR', '.pi/agent'), 'mcp.json')],
   installPaths: (user) => [configFolder(user, 'PI_CODING_AGENT_DIR', '.pi')],
   programs: ['pi'],
+  project: { files: ['.pi/mcp.json'], searches: 'start-folder', sameName: 'replaces' },
   syntax: 'json',
   serversAt: ['mcpServers'],
   dialect: defineDialect({

@@ -31,6 +31,7 @@ export const qwen: Tool = {
   title: 'Qwen Code',
   files: (user) => [join(configFolder(user, 'QWEN_HOME', '.qwen'), 'settings.json')],
   programs: ['qwen'],
+  project: { files: ['.qwen/settings.json'], alsoReads: ['.mcp.json'], searches: 'start-folder', sameName: 'replaces' },
   // A trailing comma stops it (observed).
   syntax: 'json-with-comments',
   serversAt: ['mcpServers'],

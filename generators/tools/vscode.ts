@@ -61,6 +61,7 @@ export const vscode: Tool = {
   hasSeparateFiles: true,
   installPaths: (user) => [desktopFolder(user), serverFolder(user)],
   programs: ['code'],
+  project: { files: ['.vscode/mcp.json'], alsoReads: ['.mcp.json'], searches: 'start-folder', sameName: 'replaces' },
   syntax: 'jsonc',
   serversAt: ['servers'],
   // It also loads Copilot's mcp-config.json (docs).

@@ -5,7 +5,7 @@ import { UserError } from '../../system/errors.ts';
 import { displayPath } from '../../system/messages.ts';
 import { parseLayer, type Registry, type RegistryLayer } from '../load.ts';
 import type { ServerFields } from '../schema.ts';
-import type { Server } from '../server.ts';
+import { fieldsOf, type Server } from '../server.ts';
 import { MissingAnchorError } from '../yaml-file.ts';
 import { spliceServers } from './splice-servers.ts';
 import { changesBetween } from './yaml-splicer.ts';
@@ -23,9 +23,9 @@ export interface RegistryEdit {
 const DEFAULTS: FieldChanges = { enabled: true, exclude_tools: [] };
 
 /** What must be equal for two servers to mean the same. */
-const meaningOf = ({ file, location, hasLocalValues, locked, ...fields }: Partial<Server>): object => ({
+const meaningOf = (server: Partial<Server>): object => ({
   ...DEFAULTS,
-  ...withoutEmpty(fields),
+  ...withoutEmpty(fieldsOf(server)),
 });
 
 /** The changes that make a server mean the same as `after`. */

@@ -27,7 +27,7 @@ export interface ApplyOptions extends SelectionOptions {
 /** `extra` goes into the JSON. */
 export async function writeAndReport(asked: Intent, json: boolean | undefined, extra?: object): Promise<void> {
   const intent = await withRecoveredSecrets(asked);
-  await carryLogins(intent.formerNames, intent.declared, intent.machine.paths);
+  await carryLogins(intent.formerNames, intent.loaded.servers, intent.machine.paths);
   const result = await applyIntent(intent);
   reportChanges(result, 'done', json, extra);
   say('note', recoveredSecretMessages(intent));

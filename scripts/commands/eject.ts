@@ -83,7 +83,7 @@ function leftToDo(ejection: Ejection, plan: Plan): string[] {
 
 function notesOn({ intent, entries }: Ejection): string[] {
   const written = new Set(entries.map(({ server }) => server));
-  const others = intent.declared.map(({ name }) => name).filter((name) => !written.has(name));
+  const others = intent.loaded.servers.map(({ name }) => name).filter((name) => !written.has(name));
   return others.length > 0 ? [`No tool here gets ${others.join(', ')}, so only the registry will have that.`] : [];
 }
 

@@ -41,7 +41,10 @@ const stateFor = ({ source, runner }: EntryNeeds): ServerState => (source ? 'bri
 export const isRunning = ({ state }: StateInTool): boolean => state !== 'off' && state !== 'absent';
 
 /** What holds for a server in every tool. `list` and `show` name each trait that is true, and put it in their JSON. */
-export const traitsOf = (server: Server): Record<string, true | undefined> => ({ lazy: isLazy(server) || undefined });
+export const traitsOf = (server: Server): Record<string, true | undefined> => ({
+  locked: server.locked && true,
+  lazy: isLazy(server) || undefined,
+});
 
 export const traitNamesOf = (server: Server): string[] =>
   Object.entries(traitsOf(server)).flatMap(([name, holds]) => (holds ? name : []));

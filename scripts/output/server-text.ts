@@ -1,7 +1,7 @@
 // A server of the registry as it may be shown: with its references as they are written, and its secrets masked.
 
 import type { ServerFields } from '../../registry/schema.ts';
-import type { Server } from '../../registry/server.ts';
+import { fieldsOf, type Server } from '../../registry/server.ts';
 import { isTable, mapValues } from '../../system/data.ts';
 import type { Variables } from '../../system/machine.ts';
 import { maskField } from '../../system/messages.ts';
@@ -21,8 +21,7 @@ export function maskedData<T>(data: T, key: string, env: Variables): T {
   return mapValues(data, (value, name) => maskedData(value, keyOf(name), env)) as T;
 }
 
-export const maskedFields = ({ file, location, hasLocalValues, ...fields }: Server, env: Variables): ServerFields =>
-  maskedData(fields, '', env);
+export const maskedFields = (server: Server, env: Variables): ServerFields => maskedData(fieldsOf(server), '', env);
 
 /** Only a word with a space is quoted, since a reference would lose its meaning in quotes. */
 export const commandLine = (words: readonly string[], env: Variables): string =>
