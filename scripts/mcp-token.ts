@@ -108,8 +108,9 @@ runProgram(',mcp-token', async (words, machine) => {
   if (!name || extra.length > 0) throw badUsage('Name exactly one source.');
   checkOptions(Object.keys(values), command);
   const bridge = values.bridge && parseBridgeArguments(words);
+  if (bridge && command) return (await import('./commands/run.ts')).runFiltered(name, command, values.debug, machine);
   if (bridge) return (await import('./commands/bridge.ts')).runBridge(bridge, machine);
-  if (values.run) return (await import('./commands/bridge.ts')).runServer(name, values, machine);
+  if (values.run) return (await import('./commands/run.ts')).runServer(name, values, machine);
   const { url, force, quiet } = values;
   if (values.logout) return (await import('./commands/login.ts')).logout(name, url, machine);
   if (values.login) {

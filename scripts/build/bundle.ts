@@ -1,4 +1,4 @@
-// Builds dist/: for each program one bundle, its source map, and a starter. docs/build.md explains the choices.
+// Builds dist/: the bundles, their source maps, and a starter for each program. docs/build.md explains the choices.
 
 import { createHash } from 'node:crypto';
 import { chmodSync, copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
@@ -12,12 +12,13 @@ import { checkDependencies, licenceTexts, packageFolders } from './bundled-packa
 
 const DIST = join(ROOT, 'dist');
 const PROGRAMS = ['dotmcp', 'mcp-token'];
+const BUNDLES = [...PROGRAMS, 'runner'];
 
 /** Returns the files whose code went into the bundles. */
 async function buildBundles(): Promise<string[]> {
   const { metafile } = await build({
     ...BUNDLE_OPTIONS,
-    entryPoints: PROGRAMS.map((name) => `scripts/${name}.ts`),
+    entryPoints: BUNDLES.map((name) => `scripts/${name}.ts`),
     outdir: DIST,
     outExtension: { '.js': '.bundle.cjs' },
     minify: true,
@@ -55,10 +56,8 @@ rmSync(DIST, { recursive: true, force: true });
 mkdirSync(DIST);
 const packages = packageFolders(await buildBundles());
 checkDependencies(packages, JSON.parse(readFileSync(join(ROOT, 'package-lock.json'), 'utf8')));
-for (const program of PROGRAMS) {
-  finishBundle(join(DIST, `${program}.bundle.cjs`));
-  await buildStarter(program);
-}
+for (const name of BUNDLES) finishBundle(join(DIST, `${name}.bundle.cjs`));
+for (const program of PROGRAMS) await buildStarter(program);
 writeFileSync(join(DIST, 'mcp_servers.schema.json'), `${JSON.stringify(registryJsonSchema(TOOL_NAMES), null, 2)}\n`);
 writeFileSync(join(DIST, 'LICENSES.txt'), licenceTexts(ROOT, packages));
 // `open` runs this script from beside its module.

@@ -18,12 +18,16 @@ function commandName(args: string[]): string {
   return own.map((word) => /^--(bridge|login|logout|worker|run)$/.exec(word)?.[1]).find(Boolean) ?? 'token';
 }
 
-function runWithCache(bundle: string): void {
+/** Only the runner's plain form has a bundle of its own. With any other argument, `,mcp-token` parses them. */
+const bundleName = ([name = '', mode, ...rest]: string[]): string =>
+  PROGRAM === 'mcp-token' && mode === '--run' && rest.length === 0 && /^\w/.test(name) ? 'runner' : PROGRAM;
+
+function runWithCache(bundle: string, cacheName: string): void {
   // All of the program is read now, so an upgrade can replace its files under a running bridge. The bundle is ASCII.
   const source = readFileSync(bundle, 'latin1');
   // A bundle's last line is `// build <id>`.
   const buildId = source.slice(source.lastIndexOf(' ') + 1, -1);
-  const cache = openCodeCache(__dirname, `${PROGRAM}.${commandName(process.argv.slice(2))}.${buildId}`);
+  const cache = openCodeCache(__dirname, `${cacheName}.${buildId}`);
   const script = new Script(source, { filename: bundle, cachedData: cache?.data });
   cache?.keepUpToDate(script);
   // A script is not a module, so it gets CommonJS's variables as `node -e` provides them.
@@ -31,11 +35,12 @@ function runWithCache(bundle: string): void {
   script.runInThisContext();
 }
 
-const bundle = `${__dirname}/${PROGRAM}.bundle.cjs`;
+const args = process.argv.slice(2);
+const bundle = `${__dirname}/${bundleName(args)}.bundle.cjs`;
 if (process.env.DOTMCP_DEBUG === '1') {
   // Node applies a source map only to a file that it has loaded itself.
   process.setSourceMapsEnabled(true);
   require(bundle);
 } else {
-  runWithCache(bundle);
+  runWithCache(bundle, `${PROGRAM}.${commandName(args)}`);
 }

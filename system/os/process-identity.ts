@@ -48,8 +48,9 @@ function startTicks(pid: number): string | undefined {
 /** `pid.start.namespace`, usable as a file name, for this process or a child that it has just started. */
 export function identify(pid: number = process.pid): string {
   const { id, hasProc } = pidNamespace();
+  if (hasProc) return `${pid}.${startTicks(pid)}.${id}`;
   const startedAt = pid === process.pid ? performance.timeOrigin : Date.now();
-  return `${pid}.${hasProc ? startTicks(pid) : Math.ceil(startedAt / 1000)}.${id}`;
+  return `${pid}.${Math.ceil(startedAt / 1000)}.${id}`;
 }
 
 /** Whether some process has this id, even another user's. */

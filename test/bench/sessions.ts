@@ -1,7 +1,8 @@
 // What the start of an AI tool's session costs: six real servers under npx, under bunx, and locked and lazy.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
+import { ageCodeCaches } from '../support/install-copy.ts';
 import { npmNetworkSettings, SIX_SERVERS } from '../support/six-servers.ts';
 import { DOTMCP, dotmcp, REGISTRY, write } from './homes.ts';
 import { callServer, costOf, endServers, openServer } from './session-process.ts';
@@ -127,6 +128,10 @@ export async function sessionStarts({ rounds }) {
   const npx = unlocked(home, ['npx', '--offline', '-y']);
   const alone = installed(home);
   const empty = { command: process.execPath, args: [MANY_TOOLS, '0'] };
+  // As in the other parts, the code cache is brought to where it is after some days of use.
+  await session(locked(1), env);
+  ageCodeCaches(dirname(DOTMCP), 2);
+  await session(locked(1), env);
   const six = {
     'npx --offline': npx,
     bunx: unlocked(home, [BUN, 'x']),
