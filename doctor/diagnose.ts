@@ -11,11 +11,14 @@ import { keepShellsOffTerminal } from '../system/os/login-shell.ts';
 import { resolveReferences } from '../system/references.ts';
 import { accessPathsTo } from './access-paths.ts';
 import { examine, type Health, MAX_AT_ONCE } from './examine.ts';
+import type { SessionCost } from './session-cost.ts';
 import { examineSetup, type Finding, limitsOfCheck } from './setup.ts';
 
 export interface Diagnosis {
   healths: Health[];
   findings: Finding[];
+  /** Set if all of a session's servers were examined. */
+  session?: SessionCost;
 }
 
 /**

@@ -137,6 +137,7 @@ export function plainRoute(route: Route, tool: Tool, presentValue: PresentValue,
   const { command, args, ...overrides } = server.overrides?.[tool.name] ?? {};
   const otherLosses = [
     !filter && 'loses its filter, and offers all of its MCP tools',
+    server.locked && `loses its lock, so ${server.command} chooses its version again`,
     isLazy(server) && 'loses lazy start',
     server.debug && 'loses its debug log',
     oauthFor(server, tool.name).retryConnectTimeouts && 'loses retryConnectTimeouts',

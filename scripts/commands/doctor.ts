@@ -1,6 +1,7 @@
 // `doctor`: connects to the servers, and checks the tools' configs.
 
 import { type Diagnosis, diagnose } from '../../doctor/diagnose.ts';
+import { sessionCostOf } from '../../doctor/session-cost.ts';
 import { chooseTools } from '../../generators/index.ts';
 import type { Tool } from '../../generators/tool.ts';
 import { type LoadedRegistry, loadRegistry, type SelectionOptions } from '../../injectors/intent.ts';
@@ -39,7 +40,8 @@ export async function doctor(
   // The spinner would erase the prompt of a command that asks for a password.
   const mayPrompt = loaded.servers.some(runsCommandsAtApply);
   const { healths, findings } = await (mayPrompt ? examineAll() : withSpinner(`Connecting to ${subject}`, examineAll));
-  reportHealth(healths, findings, options.json);
+  const session = names.length === 0 ? sessionCostOf(healths, loaded, machine) : undefined;
+  reportHealth({ healths, findings, session }, options.json);
   const hasFailed = healths.some(({ state }) => state === 'failed') || findings.some(({ level }) => level === 'error');
   // A server's grandchild or a kept-alive socket would hold the process open, so it exits once stderr is flushed.
   process.stderr.write('', () => process.exit(hasFailed ? 1 : 0));

@@ -28,6 +28,7 @@ import { lossesAsJson, printLosses } from '../output/eject-report.ts';
 import { askYesOrNo, cancelled } from '../output/prompts.ts';
 import { type NextStep, say, sayNextSteps, sayStatus } from '../output/status.ts';
 import { canAsk } from '../output/terminal.ts';
+import { handBackAll } from './packages.ts';
 
 interface EjectOptions extends SelectionOptions {
   json?: boolean;
@@ -109,7 +110,7 @@ const nextSteps = ({ paths }: Machine): NextStep[] => [
   ['dotmcp undo', 'go back, if a tool lacks a server after its restart'],
   ...namesWithLogins(paths).map((name): NextStep => [`dotmcp logout ${name}`, 'revoke the shared login']),
   ['npm uninstall -g dotmcp', 'remove the program'],
-  [`rm -r ${displayPath(paths.state)}`, 'delete its history, logins and secrets'],
+  [`rm -r ${displayPath(paths.state)}`, 'delete its history, logins, secrets and installs'],
 ];
 
 export async function eject(options: EjectOptions, machine: Machine): Promise<void> {
@@ -144,7 +145,12 @@ export async function eject(options: EjectOptions, machine: Machine): Promise<vo
   await askForConsent(secretFiles, options);
   const result = await applyIntent(intent, () => planEjection(ejection));
   reportChanges(result, 'done', options.json, moreJson);
-  if (result.failures.length + toDo.length === 0) {
+  const ejected = new Set(entries.map(({ server }) => server));
+  const isDataSafe = await handBackAll(
+    loaded.servers.filter(({ name }) => ejected.has(name)),
+    machine,
+  );
+  if (result.failures.length + toDo.length === 0 && isDataSafe) {
     sayStatus('No entry needs dotmcp any more.', { wasDone: true });
     return sayNextSteps(nextSteps(machine));
   }

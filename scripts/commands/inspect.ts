@@ -12,6 +12,7 @@ import type { Machine } from '../../system/machine.ts';
 import { displayPath, errorText, excerpt, mask } from '../../system/messages.ts';
 import type { McpToolFilter } from '../../system/source-list.ts';
 import * as costs from '../output/costs.ts';
+import { cancelled } from '../output/prompts.ts';
 import { say, sayStatus } from '../output/status.ts';
 import { canAsk, print, printJson } from '../output/terminal.ts';
 import type { EditOptions } from './edit.ts';
@@ -117,7 +118,7 @@ async function askWhichToOffer({ name, mcpTools }: costs.ServerCost): Promise<st
     initialValues: mcpTools.filter(({ hidden }) => !hidden).map((each) => each.name),
     output: process.stderr,
   });
-  if (isCancel(picked)) throw new UserError('cancelled', 'Cancelled. Nothing was written.');
+  if (isCancel(picked)) throw cancelled();
   return picked;
 }
 

@@ -6,6 +6,7 @@ import { changesTree, type Settled, type TreeOutcome } from '../../packages/sett
 import { withRegistryLock } from '../../registry/edit/save.ts';
 import type { Machine } from '../../system/machine.ts';
 import { packageNamesIn, versionsIn } from '../output/packages.ts';
+import { askYesOrNo } from '../output/prompts.ts';
 import { say, sayStatus } from '../output/status.ts';
 import { type Cell, table } from '../output/table.ts';
 import { canAsk, print, printJson } from '../output/terminal.ts';
@@ -74,9 +75,8 @@ export async function offerToLock(options: ApplyOptions & { input?: boolean }, m
   const subject = names.length === 1 ? names[0] : `${names.length} servers`;
   if (!canAsk() || options.input === false || options.json)
     return say('note', [`\`dotmcp lock\` pins and installs ${subject}, to start at once and with no network.`]);
-  const { confirm } = await import('@clack/prompts');
-  const message = `Lock ${subject}? npm installs each package once, to start at once and with no network.`;
-  if ((await confirm({ message, output: process.stderr })) !== true)
-    return sayStatus('`dotmcp lock` does it at any time.');
+  const question = `Lock ${subject}? npm installs each package once, so that sessions start at once and need no network.`;
+  const later = '`dotmcp lock` does it at any time.';
+  if (!(await askYesOrNo(question, { byDefault: true, ifCancelled: later }))) return sayStatus(later);
   await followRegistry(loaded, options, machine, { locksAll: true, report: printLocked });
 }

@@ -1,6 +1,6 @@
 // The steps around each apply while a lock exists: lock, install, hand over the servers' data, write, and clean up.
 
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import pLimit from 'p-limit';
 import { serversFor } from '../../generators/generate.ts';
 import { chooseTools } from '../../generators/index.ts';
@@ -18,6 +18,7 @@ import { sourceListsInHistory } from '../../injectors/undo/history.ts';
 import { cleanUp } from '../../packages/clean-up.ts';
 import { handBackData, leaveInstall, takeOverData } from '../../packages/hand-over.ts';
 import { withPackagesLock } from '../../packages/install.ts';
+import { dataFilesOf, dataFolder } from '../../packages/installed/data.ts';
 import { readRecord } from '../../packages/installed/record.ts';
 import { type PackageTree, packagesWithScripts } from '../../packages/lock-file.ts';
 import { isReady, type Locking, NO_LOCKING, namesOf, readLocking, withLocks } from '../../packages/locking.ts';
@@ -27,7 +28,8 @@ import { isInProfile, type Server } from '../../registry/server.ts';
 import { ownValue } from '../../system/data.ts';
 import { UserError } from '../../system/errors.ts';
 import type { Machine } from '../../system/machine.ts';
-import { errorText, writeMessage } from '../../system/messages.ts';
+import { displayPath, errorText, writeMessage } from '../../system/messages.ts';
+import { listFolder } from '../../system/os/read-file.ts';
 import type { CommandSettings, SourceList } from '../../system/source-list.ts';
 import { reportSettled, settledAsJson, withProgress } from '../output/packages.ts';
 import { say } from '../output/status.ts';
@@ -184,6 +186,30 @@ export function followRegistry(
     return json;
   });
 }
+
+/**
+ * For `eject`, once the entries run npx again. It gives each of `servers` its data, and returns false if some of that is
+ * still only in dotmcp's folder. The data of any other package is named, since that folder is about to be deleted.
+ */
+export const handBackAll = (servers: readonly Server[], machine: Machine): Promise<boolean> =>
+  exclusively(machine, async () => {
+    const byGroup = new Map(servers.map((server) => [dirname(server.locked?.install.folder ?? ''), server]));
+    let isComplete = true;
+    for (const { name: group } of listFolder(machine.paths.packages).filter((entry) => entry.isDirectory())) {
+      const server = byGroup.get(group);
+      const folder = join(machine.paths.packages, group);
+      if (server?.locked) {
+        const warnings = await handBackData(server.name, server, server.locked.install, machine);
+        say('warning', warnings);
+        isComplete &&= warnings.length === 0;
+      } else if (dataFilesOf(folder).length > 0) {
+        say('warning', [
+          `${displayPath(dataFolder(folder))} holds the files of a server that no tool gets. Copy what you need.`,
+        ]);
+      }
+    }
+    return isComplete;
+  });
 
 /** Runs an undo, and gives each server that goes back to npx or to another install its data. */
 export const undoWithData = <T>(machine: Machine, undo: () => Promise<T>): Promise<T> =>

@@ -28,7 +28,8 @@ function lazyCommand(name: string, settings: CommandSettings, { home }: Machine)
     definition: settings,
     parts: partsOfCommand(parsed),
     command: { program: literalText(parsed.words[0] ?? []), scriptVariables: parsed.scriptVariables },
-    isLocked: settings.install !== undefined,
+    // A package that is given a URL, such as mcp-remote, may list the MCP tools of a server that is not locked.
+    isLocked: settings.install !== undefined && !settings.args?.some((arg) => /https?:\/\//.test(arg)),
     startSeconds: settings.startSeconds ?? WAKE_SECONDS,
   };
 }

@@ -11,12 +11,13 @@ import { resolveApplyTimeCommands } from '../../registry/apply-time-commands.ts'
 import { declaresSource, sourceKindOf, sourceNamesOf } from '../../registry/oauth.ts';
 import { findServers, type HostedServer, isHosted, isInProfile, nameKey, type Server } from '../../registry/server.ts';
 import { isEmpty } from '../../system/data.ts';
-import { reworded, UserError } from '../../system/errors.ts';
+import { reworded } from '../../system/errors.ts';
 import { authorizationIn, isUnencrypted } from '../../system/http.ts';
 import type { Machine } from '../../system/machine.ts';
 import { displayPath, errorText } from '../../system/messages.ts';
 import { literalText, parseReferences, resolveReferences } from '../../system/references.ts';
 import { readSourceList } from '../../system/source-list.ts';
+import { askYesOrNo } from '../output/prompts.ts';
 import { say } from '../output/status.ts';
 import { canAsk } from '../output/terminal.ts';
 import { changeRegistry, type EditOptions } from './edit.ts';
@@ -38,13 +39,11 @@ export const mayUseLogin = (server: Server, profile: string): server is HostedSe
 const probe = async (server: HostedServer, { env }: Machine): Promise<boolean> =>
   isEmpty(server.headers ?? {}) && literalText(parseReferences(server.url)) === server.url && asksForLogin(server, env);
 
-export async function askToShare(name: string): Promise<boolean> {
-  const { confirm, isCancel } = await import('@clack/prompts');
-  const message = `Each tool logs in to ${name} by itself. Log in now, once for all of them?`;
-  const answer = await confirm({ message, output: process.stderr });
-  if (isCancel(answer)) throw new UserError('cancelled', `Cancelled. ${name} is as it was.`);
-  return answer;
-}
+export const askToShare = (name: string): Promise<boolean> =>
+  askYesOrNo(`Each tool logs in to ${name} by itself. Log in now, once for all of them?`, {
+    byDefault: true,
+    ifCancelled: `${name} is as it was.`,
+  });
 
 /** The login comes before the edit. Some providers admit only the tools' own clients, and the server must keep working. */
 export async function shareLogin(

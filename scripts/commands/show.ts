@@ -7,11 +7,12 @@ import { isSwitchedOff } from '../../generators/target.ts';
 import { locateConfig } from '../../injectors/config-location.ts';
 import { loadFiles, type SelectionOptions } from '../../injectors/intent.ts';
 import { claimOn, type FileRecord, readLedger } from '../../injectors/ledger.ts';
+import { describeLock, type LockDescription } from '../../packages/describe.ts';
 import { keyNamesOf, valuesInPatch } from '../../registry/local/patch.ts';
 import { localItemFor, type RegistryFiles } from '../../registry/local/read.ts';
 import type { ServerFields } from '../../registry/schema.ts';
 import { secretNamesOf, valuesOf } from '../../registry/secrets.ts';
-import { findServers, isHosted, isInProfile, type Server } from '../../registry/server.ts';
+import { findServers, isHosted, isInProfile, isLazy, type Server } from '../../registry/server.ts';
 import { parseCommand } from '../../system/command-line.ts';
 import { groupBy } from '../../system/data.ts';
 import type { Machine } from '../../system/machine.ts';
@@ -24,14 +25,7 @@ import { NO_TOOL_FOUND, say } from '../output/status.ts';
 import { type Cell, cellText, fitsTerminal, heading, table } from '../output/table.ts';
 import { print, printJson, widthOf } from '../output/terminal.ts';
 import { type LoginStatus, loginStatusOf } from './login-status.ts';
-import {
-  loadStates,
-  type ServerState,
-  STATE_COLOURS,
-  type StateInTool,
-  traitNamesOf,
-  traitsOf,
-} from './server-states.ts';
+import { loadStates, type ServerState, STATE_COLOURS, type StateInTool, traitsOf } from './server-states.ts';
 
 const LABEL_WIDTH = 11;
 
@@ -57,6 +51,7 @@ interface ShownServer {
   runs: string;
   /** The path of its program, or null if there is none on this PATH. Undefined if that cannot be known. */
   program?: string | null;
+  lock?: Omit<LockDescription, 'words'> & { installed: boolean };
   secrets: { name: string; state: 'present' | 'missing' }[];
   variables: { name: string; state: 'set' | 'not set' }[];
   login?: LoginStatus;
@@ -67,10 +62,17 @@ interface ShownServer {
 const textOf = (parts: ValuePart[]): string => literalText(parts) ?? formatReferences(parts);
 
 /** The command with `~` and `${HOME}` filled in, and its program as this PATH finds it. */
-function commandThatRuns(server: Server, { home, env }: Machine): Pick<ShownServer, 'runs' | 'program'> {
+function commandThatRuns(server: Server, machine: Machine): Pick<ShownServer, 'runs' | 'program' | 'lock'> {
+  const { home, env } = machine;
   if (isHosted(server)) return { runs: whatItRuns(server, env) };
   const { words, cwd = [] } = parseCommand(server, home);
   const [command = '', ...args] = words.map(textOf);
+  const { words: installed, ...lock } = describeLock({ ...server, args }, machine) ?? {};
+  if ('file' in lock)
+    return {
+      runs: commandLine(installed ?? [command, ...args], env),
+      lock: { ...lock, installed: installed !== undefined },
+    };
   const isKnown = literalText([...(words[0] ?? []), ...cwd]) !== undefined && server.env?.PATH === undefined;
   const path = command.includes('/') ? resolve(textOf(cwd), command) : command;
   const program = isKnown ? (findProgram(path, env) ?? null) : undefined;
@@ -145,8 +147,13 @@ async function describe(
   };
 }
 
+const lockLines = ({ packages, file, installed }: NonNullable<ShownServer['lock']>): Cell[] => [
+  `${packages}, in ${displayPath(file)}`,
+  ...(installed ? [] : [['It is not installed here. Run `dotmcp apply`.', 'yellow'] as const]),
+];
+
 function factsText(shown: ShownServer, server: Server): string {
-  const { location, local, runs, program, secrets, variables, login, logs, tools } = shown;
+  const { location, local, runs, program, lock, secrets, variables, login, logs, tools } = shown;
   const entries = [...groupBy(tools, ({ starts }) => starts)].flatMap(([starts]) =>
     starts ? [[isHosted(server) ? 'Bridge' : 'Runner', starts] as const] : [],
   );
@@ -158,7 +165,8 @@ function factsText(shown: ShownServer, server: Server): string {
       ...(program === null ? [['Its program was not found.', 'red'] as const] : []),
     ],
     ...entries,
-    ['Start', ...traitNamesOf(server)],
+    ['Lock', ...(lock ? lockLines(lock) : [])],
+    ['Start', ...(isLazy(server) ? ['lazy: at the first request that needs it'] : [])],
     [
       'Secrets',
       ...secrets.map(

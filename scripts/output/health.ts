@@ -1,8 +1,10 @@
 // What `doctor` reports: a line for each server, then the errors and the findings.
 
+import type { Diagnosis } from '../../doctor/diagnose.ts';
 import type { Health } from '../../doctor/examine.ts';
 import type { Finding } from '../../doctor/setup.ts';
 import { displayDuration, errorText, mask, safeText } from '../../system/messages.ts';
+import { printSessionCost } from './session-cost.ts';
 import { say } from './status.ts';
 import { type Cell, cellText, heading, table } from './table.ts';
 import { print, printJson, wrapped } from './terminal.ts';
@@ -44,7 +46,7 @@ const problemOf = ({ error, warnings = [] }: Health): string =>
 const findingText = (finding: Finding): string =>
   finding.level === 'error' ? errorText(finding.error) : finding.message;
 
-export function reportHealth(servers: readonly Health[], findings: readonly Finding[], json = false): void {
+export function reportHealth({ healths: servers, findings, session }: Diagnosis, json = false): void {
   if (json) {
     printJson({
       servers: servers.map((health) => ({
@@ -54,6 +56,7 @@ export function reportHealth(servers: readonly Health[], findings: readonly Find
         warnings: undefined,
         problem: mask(problemOf(health)) || undefined,
       })),
+      session,
       findings: findings.map((finding) => ({
         level: finding.level,
         message: mask(findingText(finding)),
@@ -69,5 +72,6 @@ export function reportHealth(servers: readonly Health[], findings: readonly Find
     const title = cellText([label(health), health.error ? 'red' : 'yellow']);
     if (problem) print(`\n${title}\n  ${wrapped(safeText(problem), 2)}`);
   }
+  if (session) printSessionCost(session);
   for (const finding of findings) say(finding.level, [findingText(finding)]);
 }

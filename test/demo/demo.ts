@@ -8,6 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { styleText } from 'node:util';
 import { parse } from 'smol-toml';
 import { startMcpServer } from '../support/mcp-server.ts';
+import { serverPackage, startNpmRegistry } from '../support/npm-registry.ts';
 import { BROWSER, startProtectedServer } from '../support/oauth-provider.ts';
 import { stdioClient } from '../support/stdio-client.ts';
 
@@ -103,14 +104,47 @@ async function showSharedLogin({ counts }) {
   console.log(`2 tools, ${counts.logins} login, ${counts.refreshes} refreshes, ${calls} calls, none failed.`);
 }
 
+/** Starts Claude Code's entry as a session does, and says how long its list of MCP tools took. */
+async function startSession(label) {
+  const { command, args } = JSON.parse(read('.claude.json')).mcpServers.journal;
+  write('starts', '');
+  const began = performance.now();
+  const client = stdioClient(spawn(command, args, { env, cwd: home }));
+  await client.initialize();
+  await client.request('tools/list');
+  const took = `${Math.round(performance.now() - began)} ms`.padStart(7);
+  console.log(`${label.padEnd(28)}${took}, and the server ${read('starts') ? 'was started' : 'still sleeps'}`);
+  return client;
+}
+
+async function showInstantStart(npmRegistry) {
+  const prelude = "fs.writeFileSync(process.env.HOME + '/starts', 'started');";
+  npmRegistry.publish(serverPackage('journal-mcp', '1.0.0', { prelude }));
+  write('.npmrc', `registry=${npmRegistry.url}\naudit=false\nupdate-notifier=false\n`);
+  await dotmcp(['add', 'journal', '--only-tools', 'claude,codex', '--', 'npx', '-y', 'journal-mcp']);
+  step('Sessions under npx, from the start to the list of MCP tools (the npm registry is on loopback)');
+  for (const label of ['The first, which downloads', 'Each later one']) await (await startSession(label)).close();
+  await dotmcp(['lock']);
+  npmRegistry.stop();
+  step('Sessions with the server locked, and the npm registry gone');
+  await (await startSession('The first')).close();
+  const session = await startSession('Each later one');
+  const { version } = (await session.call('about')).result.structuredContent.value;
+  console.log(`A call wakes it, and version ${version} answers.`);
+  await session.close();
+}
+
+const npmRegistry = await startNpmRegistry({}, () => {});
 const issues = await startMcpServer({ accepts: (token) => token === 'open-sesame' });
 const notes = await startProtectedServer({ tokenLifetime: TOKEN_SECONDS });
 try {
   await showApply(issues, notes);
+  await showInstantStart(npmRegistry);
   await showSecret();
   await showSharedLogin(notes.provider);
   await dotmcp(['doctor']);
 } finally {
+  npmRegistry.stop();
   await Promise.all([issues.close(), notes.close()]);
   rmSync(home, { recursive: true, force: true, maxRetries: 5 });
 }

@@ -86,7 +86,7 @@ test('it opens no browser, and shows the life of the token that `dotmcp login` g
   expect(provider.counts.logins).toBe(0);
   await home.ok(['login', 'shared'], options);
   expect((await home.ok(['doctor'])).stdout).toMatch(
-    /^SERVER +STATE +TOOLS +CONNECT +TOKEN\nshared +ok +2 +\d+ ms +(59|60) min\n$/,
+    /^SERVER +STATE +TOOLS +CONNECT +TOKEN\nshared +ok +2 +\d+ ms +(59|60) min\n\nA session starts 1 server, /,
   );
   await home.ok(['logout', 'shared']);
   expect((await doctor(home)).code).toBe(1);

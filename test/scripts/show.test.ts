@@ -23,7 +23,7 @@ test('show gives the definition, what runs, the secrets, the log and each tool',
            ~/.config/dotmcp/mcp_servers.local.yaml:2:5 changes timeout
 Runs       ${home.root}/bin/notes ${home.root}/n
 Runner     ~/.local/state/dotmcp/launchers/,mcp-token notes --run
-Start      lazy
+Start      lazy: at the first request that needs it
 Secrets    notes.key is missing. Run \`dotmcp secret set notes.key\`.
 Variables  REGION is not set in this shell
 Log        ~/.local/state/dotmcp/logs/bridge-notes.log

@@ -17,6 +17,7 @@ export interface LazyServer {
   parts: readonly ValuePart[];
   /** Set for a command server, which gets the session's variables and folder too. */
   command?: { program: string | undefined; scriptVariables: readonly string[] };
+  /** All the code that makes its lists is locked, so a cache of them does not age. */
   isLocked?: boolean;
   /** How long it may take to wake. */
   startSeconds: number;
