@@ -32,8 +32,8 @@ const FIVE = [
 ].map((own) => ({ ...CLIENTS.find(({ title }) => title === own.title), ...own }));
 
 const LIST_FOLDERS = 'Returns the list of directories that this server is allowed to access';
-/** The brackets keep the pattern from matching the command line that it is passed on. */
-const watched = '[n]ode_modules/.bin/';
+/** chrome-devtools-mcp renames its process. The brackets keep the pattern from matching the line that passes it on. */
+const watched = '[n]ode_modules/.bin/|^[c]hrome-devtools-mcp';
 
 const cleanUps = [];
 const desk = makeDesk({ onTestFinished: (cleanUp) => cleanUps.push(cleanUp) });

@@ -5,12 +5,14 @@ import { readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import type { Paths } from '../../../system/paths.ts';
-import type { Conditions, LazyServer } from './conditions.ts';
+import { type Conditions, type KnownVariables, type LazyServer, unfitVariables } from './conditions.ts';
 
 /** Without a lock, the server may be a new version by tomorrow. */
 const UNLOCKED_LIFETIME_MS = 24 * 60 * 60 * 1000;
 /** Each tool and each folder has a file of its own. */
 const MAX_FILES_PER_SERVER = 200;
+/** It is a part of the key, so a file of another format is a miss. */
+const FORMAT = 1;
 const NEWLINE = Buffer.from('\n');
 
 export interface CachedOpening {
@@ -20,9 +22,7 @@ export interface CachedOpening {
   sentAtStart: string[];
   /** Why this server cannot sleep. Its `replies` are then empty. */
   whyAwake?: string;
-  /** Inherited variables that have had another value, with no effect on the replies. */
-  irrelevant: string[];
-  inherited: Conditions['inherited'];
+  variables: KnownVariables;
 }
 
 type Header = Omit<CachedOpening, 'replies'> & { key: string; fingerprints: string[] };
@@ -84,18 +84,15 @@ export class OpeningCache {
     firstRequest: string,
     private readonly paths: Paths,
   ) {
-    this.key = conditions.declared + firstRequest;
+    this.key = `${FORMAT} ${conditions.declared} ${firstRequest}`;
     this.path = join(cacheFolderOf(paths, name), crc32(this.key).toString(16));
     const stored = readOpening(this.path, this.key);
     if (!stored) return;
     const expiresAt = isLocked ? Number.POSITIVE_INFINITY : stored.savedAt + UNLOCKED_LIFETIME_MS;
-    const { inherited, irrelevant, whyAwake } = stored.opening;
+    const { variables, whyAwake } = stored.opening;
     this.previous = stored.opening;
     this.whyAwake = Date.now() < expiresAt ? whyAwake : undefined;
-    this.changedVariables = Object.keys({ ...inherited, ...conditions.inherited }).filter((variable) => {
-      const [before, now] = [inherited[variable], conditions.inherited[variable]];
-      return before !== now && !irrelevant.includes(variable);
-    });
+    this.changedVariables = unfitVariables(variables, conditions.inherited);
     if (this.changedVariables.length === 0) this.expiresAt = expiresAt;
   }
 

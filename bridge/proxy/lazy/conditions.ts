@@ -30,12 +30,46 @@ export interface Conditions {
   inherited: Record<string, number>;
 }
 
+/** What earlier sessions have shown of the inherited variables. */
+export interface KnownVariables {
+  /** With these checksums, the server gave the cached replies. */
+  values: Conditions['inherited'];
+  /** It gave them without these variables too. */
+  optional: string[];
+  /** It gave them with another value of these too. */
+  irrelevant: string[];
+}
+
+/** The variables that may make the server's replies differ from the cached ones. */
+export function unfitVariables(
+  { values, optional, irrelevant }: KnownVariables,
+  now: Conditions['inherited'],
+): string[] {
+  const fits = (name: string): boolean =>
+    now[name] === values[name] || irrelevant.includes(name) || (now[name] === undefined && optional.includes(name));
+  return Object.keys({ ...values, ...now }).filter((name) => !fits(name));
+}
+
 /**
- * Variables that are known to differ in each session, and that configure no server. recorder.ts finds others. PATH is
+ * What is known once the server has given the same replies with the variables `now`. Terminals and tools set variables
+ * that differ in each session, under too many names to list, so they are found this way.
+ */
+export function withSameReplies(known: KnownVariables, now: Conditions['inherited']): KnownVariables {
+  const unfit = unfitVariables(known, now);
+  const isInBoth = (name: string): boolean => name in known.values && name in now;
+  return {
+    values: { ...known.values, ...now },
+    optional: [...known.optional, ...unfit.filter((name) => !isInBoth(name))],
+    irrelevant: [...known.irrelevant, ...unfit.filter(isInBoth)],
+  };
+}
+
+/**
+ * Variables that are known to differ in each session, and that configure no server. PATH is
  * among them because Codex and fnm put a new folder into it each time. The program that it leads to counts in its place.
  */
 const PER_SESSION_VARIABLE =
-  /^(?:_|PATH|PWD|OLDPWD|SHLVL|AI_AGENT|CLAUDE_CODE_\w+|COPILOT_CLI_\w+|TMUX\w*|SSH_\w+)$|(?:^|_)(?:SESSION_IDS?|PID|TTY|WINDOW_?ID)$/;
+  /^(?:_|PATH|PWD|OLDPWD|SHLVL|AI_AGENT|npm_config_user_agent|CLAUDE_CODE_\w+|COPILOT_CLI_\w+|TMUX\w*|SSH_\w+)$|(?:^|_)(?:SESSION_IDS?|PID|TTY|WINDOW_?ID)$/;
 
 const checksumOf = (value: string | undefined): number | undefined => (value === undefined ? undefined : crc32(value));
 

@@ -92,7 +92,9 @@ class LazyUpstream implements Upstream {
     const fingerprint = fingerprintOf(request);
     this.cache ??= this.openCache(fingerprint);
     const reply = this.cache.replyTo(fingerprint);
-    this.client.log?.(`${request.method} is ${reply ? 'answered from' : 'not in'} the cache`);
+    const { changedVariables } = this.cache;
+    const why = changedVariables.length > 0 ? `, since these variables differ: ${changedVariables.join(', ')}` : '';
+    this.client.log?.(`${request.method} is ${reply ? 'answered from' : 'not in'} the cache${why}`);
     if (!reply) return undefined;
     if (request.method === LISTEN) return this.holdSubscription(request, reply, cancellation);
     this.past.set(request.method === SET_LEVEL ? SET_LEVEL : fingerprint, { message: request, reply });

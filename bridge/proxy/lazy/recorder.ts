@@ -7,6 +7,7 @@ import { bytesAt, withMembers } from '../framing/json-bytes.ts';
 import * as rpc from '../framing/message.ts';
 import type { Client } from '../upstream.ts';
 import type { OpeningCache } from './cache.ts';
+import { type KnownVariables, withSameReplies } from './conditions.ts';
 import { ACKNOWLEDGED, changeNotificationOf, DISCOVER, fingerprintOf, LISTS, ROOTS_REQUEST } from './opening.ts';
 
 /** Stands in the cache for a `server/discover` that the server ignored, or that failed on its way there. */
@@ -88,11 +89,10 @@ export class Recorder {
     const { cache, whyAwake } = this;
     const pages = [...this.lists.values()].flatMap(({ pages, nextCursor }) => (nextCursor === undefined ? pages : []));
     const replies = new Map(whyAwake ? [] : [...this.replies, ...pages]);
-    const irrelevant = [...(cache.previous?.irrelevant ?? []), ...this.newlyIrrelevantVariables(pages)];
-    const { inherited } = cache.conditions;
+    const variables = this.knownVariables(replies, pages.length > 0);
     if (whyAwake) this.log?.(`not cached: ${whyAwake}`);
     await cache
-      .save({ replies, sentAtStart: [...this.sentAtStart], whyAwake, irrelevant, inherited })
+      .save({ replies, sentAtStart: [...this.sentAtStart], whyAwake, variables })
       .catch((error) => this.log?.(`not cached: ${errorText(error)}`));
   }
 
@@ -108,16 +108,12 @@ export class Recorder {
     return list.nextCursor === undefined;
   }
 
-  /**
-   * Terminals and tools set variables that differ in each session, under too many names to list. So a variable stops
-   * counting once its value has changed and the server has still given the same replies.
-   */
-  private newlyIrrelevantVariables(pages: Exchange[]): string[] {
-    const { previous, changedVariables, conditions } = this.cache;
-    const now = new Map([...this.replies, ...pages]);
-    const isSame = ([fingerprint, reply]: Exchange): boolean => Boolean(now.get(fingerprint)?.equals(reply));
-    if (!previous || pages.length === 0 || now.size !== previous.replies.size) return [];
-    if (![...previous.replies].every(isSame)) return [];
-    return changedVariables.filter((name) => name in previous.inherited && name in conditions.inherited);
+  private knownVariables(replies: Map<string, Buffer>, hasList: boolean): KnownVariables {
+    const { previous, conditions } = this.cache;
+    const isSame = ([fingerprint, reply]: Exchange): boolean => Boolean(replies.get(fingerprint)?.equals(reply));
+    if (hasList && replies.size === previous?.replies.size && [...previous.replies].every(isSame)) {
+      return withSameReplies(previous.variables, conditions.inherited);
+    }
+    return { values: conditions.inherited, optional: [], irrelevant: previous?.variables.irrelevant ?? [] };
   }
 }

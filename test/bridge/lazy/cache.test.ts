@@ -65,6 +65,19 @@ test('an inherited variable counts, unless it has changed with no effect', async
   expect(await visit()).toEqual({ tools: ['one', 'two'], started: true });
 });
 
+test('a variable that only some terminals set costs one miss, and another value of it still counts', async () => {
+  const { visit, starts } = await lazyHome();
+  const env = { TOOLSETS: 'one,two' };
+  expect([await starts(), await starts({ env }), await starts(), await starts({ env })]).toEqual([
+    true,
+    true,
+    false,
+    false,
+  ]);
+  expect(await visit({ env: { TOOLSETS: 'three' } })).toEqual({ tools: ['three'], started: true });
+  expect(await visit()).toEqual({ tools: ['one', 'two'], started: true });
+});
+
 test('without a lock, the cache lasts a day', async () => {
   const { home, starts } = await lazyHome();
   await starts();
