@@ -125,12 +125,17 @@ export function doctorAtOnce({ rounds }) {
   const home = mkdtempSync(join(process.env.HOME, 'home-'));
   write(home, REGISTRY, stringify({ dotmcp: { tools: Object.keys(TOOLS) }, mcp_servers: servers }));
   dotmcp(home, 'apply');
-  const [all, slowest] = measure(
+  const [all, inspected, slowest] = measure(
     [
       { home, args: [DOTMCP, 'doctor'] },
+      { home, args: [DOTMCP, 'inspect'] },
       { home, args: [DOTMCP, 'doctor', 's20'] },
     ],
     rounds,
   );
-  printTable('doctor', ['20 servers ms', 'the slowest alone ms'], [[all.ms, slowest.ms]]);
+  printTable(
+    'doctor',
+    ['doctor of 20 servers, ms', 'inspect of them, ms', 'doctor of the slowest alone, ms'],
+    [[all.ms, inspected.ms, slowest.ms]],
+  );
 }

@@ -1,5 +1,5 @@
 // Times the built programs beside their peers, and prints Markdown. Linux only.
-//   npm run bench -- [--quick] [--rounds N] [--no-peers] [sessions apply commands logins doctor http tls runner caches large long]
+//   npm run bench -- [--quick] [--rounds N] [--no-peers] [sessions daily apply commands logins doctor http tls runner caches large long]
 import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -9,6 +9,7 @@ import { offline } from '../support/offline.ts';
 import { installPackages } from '../support/test-programs.ts';
 import { startBridgeBench } from './bridge.ts';
 import { applyBesidePeer, commandsAtScale, doctorAtOnce } from './commands.ts';
+import { dailyCommands } from './daily.ts';
 import { loginCommands } from './logins.ts';
 import { prepareSessions, sessionStarts } from './sessions.ts';
 
@@ -26,7 +27,7 @@ function isolate() {
   const again = [process.execPath, ...process.execArgv, import.meta.filename, ...process.argv.slice(2), '--isolated'];
   const [program, ...args] = offline(...again);
   const HOME = mkdtempSync(join(tmpdir(), 'dotmcp-bench-'));
-  if (isWanted('sessions')) prepareSessions(HOME);
+  if (isWanted('sessions') || isWanted('daily')) prepareSessions(HOME);
   const { status } = spawnSync(program, args, { env: { PATH: process.env.PATH, HOME }, stdio: 'inherit' });
   rmSync(HOME, { recursive: true, force: true });
   process.exitCode = status ?? 1;
@@ -46,6 +47,7 @@ async function run() {
   const roundsOr = (usual) => Number(values.rounds ?? (values.quick ? 1 : usual));
   await runWanted({
     sessions: () => sessionStarts({ rounds: roundsOr(7) }),
+    daily: () => dailyCommands({ rounds: roundsOr(11) }),
     apply: () => applyBesidePeer({ rounds: roundsOr(21) }),
     commands: () => commandsAtScale({ rounds: roundsOr(11) }),
     logins: () => loginCommands({ rounds: roundsOr(21) }),

@@ -15,7 +15,7 @@ const BUN = ['x64', 'aarch64']
 const MANY_TOOLS = join(import.meta.dirname, 'many-tools.cjs');
 const COPIES = [1, 2, 3, 4, 5];
 
-const homeIn = (folder) => join(folder, 'sessions');
+export const homeIn = (folder) => join(folder, 'sessions');
 const environmentOf = (home) => ({ HOME: home, PATH: process.env.PATH, TMPDIR: join(home, 'tmp') });
 const specOf = ({ args }) => args[1];
 

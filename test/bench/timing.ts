@@ -6,14 +6,14 @@ import { ageCodeCaches } from '../support/install-copy.ts';
 export const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.round((values.length - 1) * share)];
 export const median = (values) => quantile(values, 0.5);
 
-/** A subject is `{ args, home, before?, input? }`: Node's arguments, and what to do untimed before each run. */
+/** A subject is `{ args, home, before?, input?, env? }`: Node's arguments, and what to do untimed before each run. */
 function runOnce(subject, round, preload = []) {
   subject.before?.(round);
-  const { args, home, input } = subject;
+  const { args, home, input, env } = subject;
   const began = performance.now();
   const { status, stderr } = spawnSync(process.execPath, [...preload, ...args], {
     cwd: home,
-    env: { PATH: process.env.PATH, HOME: home },
+    env: { PATH: process.env.PATH, HOME: home, ...env },
     input,
     maxBuffer: 2 ** 30,
   });
