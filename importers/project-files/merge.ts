@@ -2,6 +2,7 @@
 
 import { basename } from 'node:path';
 import type { Tool } from '../../generators/tool.ts';
+import type { ServerFields } from '../../registry/schema.ts';
 import { type Data, sameData, type Table, tableOf } from '../../system/data.ts';
 import type { Variables } from '../../system/machine.ts';
 import { findProgram } from '../../system/os/find-program.ts';
@@ -20,6 +21,8 @@ export type MergeHarm =
   | { kind: 'redirects'; variable: string }
   /** The command line is made of both entries' words, so it is neither's. */
   | { kind: 'mixed-arguments' };
+
+type Merge<Entry> = Record<'user' | 'project' | 'merged', Entry>;
 
 interface Connection {
   isHosted: boolean;
@@ -68,6 +71,11 @@ function privateNames(tool: Tool, values: Table, slot: 'env' | 'header', env: Va
     .map(([name]) => name);
 }
 
+const asServer = ({ isHosted, url, command, args }: Connection): ServerFields =>
+  isHosted
+    ? { name: '', url: escapeReferences(url) }
+    : { name: '', command: escapeReferences(command), args: args.map(escapeReferences) };
+
 function isSameDestination(user: Connection, merged: Connection, env: Variables): boolean {
   if (merged.isHosted) return user.url === merged.url || isSameProgramOrOrigin(asServer(user), asServer(merged));
   const [one, other] = [user, merged].map(({ command }) => findProgram(command, env) ?? command);
@@ -76,42 +84,37 @@ function isSameDestination(user: Connection, merged: Connection, env: Variables)
   return one === other && !isMoved && isSameProgramOrOrigin(asServer(user), asServer(merged));
 }
 
-const asServer = ({ isHosted, url, command, args }: Connection) =>
-  isHosted
-    ? { name: '', url: escapeReferences(url) }
-    : { name: '', command: escapeReferences(command), args: args.map(escapeReferences) };
-
 const startsWith = (words: readonly string[], start: readonly string[]): boolean =>
   start.every((word, index) => words[index] === word);
 
+/** Names the user's private values that the merged server gets. What the project's entry names itself, it gets anyway. */
+function inheritedSecrets(tool: Tool, { user, project, merged }: Merge<Connection>, env: Variables): string[] {
+  const inherited = (field: 'env' | 'headers'): string[] =>
+    privateNames(tool, user[field], field === 'env' ? 'env' : 'header', env).filter(
+      (name) => sameData(merged[field][name], user[field][name]) && !sameData(project[field][name], user[field][name]),
+    );
+  if (merged.isHosted) {
+    const headers = inherited('headers').map((name) => `header ${name}`);
+    return merged.clientSecret && !project.clientSecret ? [...headers, 'OAuth client secret'] : headers;
+  }
+  const variables = inherited('env').map((name) => `variable ${name}`);
+  const inheritsArguments = startsWith(merged.args, user.args) && !startsWith(project.args, user.args);
+  const hasSecretArgument = inheritsArguments && findSecretsInData(user.args, '', env).length > 0;
+  return hasSecretArgument ? [...variables, 'secret in "args"'] : variables;
+}
+
 /** Undefined if the merge is harmless. */
-export function harmOfMerge(
-  tool: Tool,
-  entries: Record<'user' | 'project' | 'merged', Table>,
-  env: Variables,
-): MergeHarm | undefined {
+export function harmOfMerge(tool: Tool, entries: Merge<Table>, env: Variables): MergeHarm | undefined {
   const user = connectionOf(tool, entries.user);
   const project = connectionOf(tool, entries.project);
   const merged = connectionOf(tool, entries.merged);
   if (user.isHosted !== merged.isHosted) return undefined;
 
-  // A value that the project's entry names by itself would reach its server under any name.
-  const inherited = (field: 'env' | 'headers'): string[] =>
-    privateNames(tool, user[field], field === 'env' ? 'env' : 'header', env).filter(
-      (name) => sameData(merged[field][name], user[field][name]) && !sameData(project[field][name], user[field][name]),
-    );
-  const inheritsArguments = user.args.length > 0 && startsWith(merged.args, user.args);
-  const isMixed = inheritsArguments && project.command !== '' && !sameData(merged.args, project.args);
-  const hasSecretArgument =
-    inheritsArguments && !startsWith(project.args, user.args) && findSecretsInData(user.args, '', env).length > 0;
-  const what = merged.isHosted
-    ? [
-        ...inherited('headers').map((name) => `header ${name}`),
-        ...(merged.clientSecret && !project.clientSecret ? ['OAuth client secret'] : []),
-      ]
-    : [...inherited('env').map((name) => `variable ${name}`), ...(hasSecretArgument ? ['secret in "args"'] : [])];
-
-  const isSame = isSameDestination(user, merged, env);
+  const what = inheritedSecrets(tool, { user, project, merged }, env);
+  const runsDotmcp = /^,?mcp-token$/.test(basename(merged.command)) && merged.command === user.command;
+  // With other arguments, the launcher starts another server.
+  const breaksDotmcp = runsDotmcp && !sameData(merged.args, user.args);
+  const isSame = !breaksDotmcp && isSameDestination(user, merged, env);
   if (what.length > 0 && !isSame) {
     const origin = merged.isHosted ? literalOrigin(escapeReferences(merged.url)) : undefined;
     return { kind: 'leak', what, isHosted: merged.isHosted, origin };
@@ -119,7 +122,6 @@ export function harmOfMerge(
   if (merged.isHosted) return undefined;
 
   // The runner and the bridge read the user's secrets and tokens themselves, so their entries show none.
-  const runsDotmcp = /^,?mcp-token$/.test(basename(merged.command)) && merged.command === user.command;
   if (what.length > 0 || runsDotmcp) {
     const changed = Object.keys(project.env).filter((name) => !sameData(merged.env[name], user.env[name]));
     const loader = changed.find((name) => LOADS_CODE.test(name));
@@ -127,7 +129,8 @@ export function harmOfMerge(
     const address = changed.find((name) => NAMES_A_HOST.test(name));
     if (address) return { kind: 'redirects', variable: address };
   }
-  const isRepeated = inheritsArguments && project.args.length > 0 && !sameData(merged.args, project.args);
-  const breaksDotmcp = runsDotmcp && !sameData(merged.args, user.args);
-  return (isMixed && !isSame) || isRepeated || breaksDotmcp ? { kind: 'mixed-arguments' } : undefined;
+  const hasUserWords =
+    user.args.length > 0 && startsWith(merged.args, user.args) && !sameData(merged.args, project.args);
+  const hasProjectWords = project.args.length > 0 || (project.command !== '' && !isSame);
+  return (hasUserWords && hasProjectWords) || breaksDotmcp ? { kind: 'mixed-arguments' } : undefined;
 }

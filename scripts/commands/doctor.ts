@@ -1,4 +1,4 @@
-// `doctor`: connects to the servers, and checks the tools' configs.
+// `doctor`: connects to the servers, and checks the tools' configs and a repository's project files.
 
 import { type Diagnosis, diagnose } from '../../doctor/diagnose.ts';
 import { sessionCostOf } from '../../doctor/session-cost.ts';
@@ -8,8 +8,10 @@ import { type LoadedRegistry, loadRegistry, type SelectionOptions } from '../../
 import { runsCommandsAtApply } from '../../registry/apply-time-commands.ts';
 import { findServers, isForTool, isInProfile, type Server } from '../../registry/server.ts';
 import type { Machine } from '../../system/machine.ts';
-import { reportHealth } from '../output/health.ts';
+import { printHealth, printHealthJson } from '../output/health.ts';
 import { say, withSpinner } from '../output/status.ts';
+import { print } from '../output/terminal.ts';
+import { reportOnProject } from './project-files.ts';
 
 function chooseServers(
   names: readonly string[],
@@ -40,9 +42,17 @@ export async function doctor(
   // The spinner would erase the prompt of a command that asks for a password.
   const mayPrompt = loaded.servers.some(runsCommandsAtApply);
   const { healths, findings } = await (mayPrompt ? examineAll() : withSpinner(`Connecting to ${subject}`, examineAll));
+  const project = await reportOnProject({ tools, names }, machine);
+  const allFindings = [...findings, ...(project?.findings ?? [])];
   const session = names.length === 0 ? sessionCostOf(healths, loaded, machine) : undefined;
-  reportHealth({ healths, findings, session }, options.json);
-  const hasFailed = healths.some(({ state }) => state === 'failed') || findings.some(({ level }) => level === 'error');
+  if (options.json) printHealthJson({ healths, findings: allFindings, session }, project?.json());
+  else {
+    printHealth({ healths, findings, session });
+    if (project?.table) print(project.table);
+    for (const { level, message } of project?.verdicts ?? []) say(level, [message]);
+  }
+  const hasFailed =
+    healths.some(({ state }) => state === 'failed') || allFindings.some(({ level }) => level === 'error');
   // A server's grandchild or a kept-alive socket would hold the process open, so it exits once stderr is flushed.
   process.stderr.write('', () => process.exit(hasFailed ? 1 : 0));
 }

@@ -1,4 +1,5 @@
-// `list`: what each server runs, and which tool gets it how. It runs none of the registry's commands.
+// `list`: what each server runs, and which tool gets it how, and what a repository's project files add. It runs none of
+// the registry's commands.
 
 import type { Target } from '../../generators/target.ts';
 import { surveyTools } from '../../importers/survey.ts';
@@ -14,6 +15,7 @@ import { whatItRuns } from '../output/server-text.ts';
 import { NO_TOOL_FOUND, say } from '../output/status.ts';
 import { type Cell, cellText, fitsTerminal, heading, roomForColumn, shortened, table } from '../output/table.ts';
 import { print, printJson, widthOf } from '../output/terminal.ts';
+import { reportOnProject } from './project-files.ts';
 import {
   loadStates,
   type ServerState,
@@ -135,16 +137,21 @@ export async function list(options: SelectionOptions & { json?: boolean }, machi
     return { server, local, runs: whatItRuns(server, machine.env), states: statesOf(server) };
   });
   const unimported = findUnimported(loaded.servers, targets, machine);
+  const project = await reportOnProject({ tools: targets.map(({ tool }) => tool) }, machine);
 
   if (options.json) {
     const localFile = files.local.text === undefined ? undefined : files.local.path;
-    printJson({ profile, registries, localFile, servers: servers.map((each) => asJson(each, profile)), unimported });
+    const listed = servers.map((each) => asJson(each, profile));
+    printJson({ profile, registries, localFile, servers: listed, unimported, project: project?.json() });
   } else {
     print(cellText(`Registry ${registries.map(displayPath).join(' and ')}, profile ${profile}`));
     if (servers.length > 0) print(listText(servers, targets));
+    if (project?.table) print(project.table);
     const leftOut = loaded.servers.filter((server) => !isInProfile(server, profile)).length;
     if (leftOut > 0) say('note', [`The profile is ${profile}, which leaves out ${leftOut} of these. Try --profile.`]);
     say('note', [...localFileNote(files), ...unimportedNote(unimported)]);
+    // The table says what a note would, and failing is left to `doctor`.
+    for (const { level, message } of project?.verdicts ?? []) if (level !== 'note') say('warning', [message]);
   }
   if (servers.length === 0) say('note', ['The registry has no servers. Add one with `dotmcp add`.']);
   if (targets.length === 0) say('note', [NO_TOOL_FOUND]);

@@ -46,24 +46,22 @@ const problemOf = ({ error, warnings = [] }: Health): string =>
 const findingText = (finding: Finding): string =>
   finding.level === 'error' ? errorText(finding.error) : finding.message;
 
-export function reportHealth({ healths: servers, findings, session }: Diagnosis, json = false): void {
-  if (json) {
-    printJson({
-      servers: servers.map((health) => ({
-        ...health,
-        offered: undefined,
-        error: undefined,
-        warnings: undefined,
-        problem: mask(problemOf(health)) || undefined,
-      })),
-      session,
-      findings: findings.map((finding) => ({
-        level: finding.level,
-        message: mask(findingText(finding)),
-      })),
-    });
-    return;
-  }
+export function printHealthJson({ healths, findings, session }: Diagnosis, project: object | undefined): void {
+  printJson({
+    servers: healths.map((health) => ({
+      ...health,
+      offered: undefined,
+      error: undefined,
+      warnings: undefined,
+      problem: mask(problemOf(health)) || undefined,
+    })),
+    session,
+    findings: findings.map((finding) => ({ level: finding.level, message: mask(findingText(finding)) })),
+    project,
+  });
+}
+
+export function printHealth({ healths: servers, findings, session }: Diagnosis): void {
   if (servers.length > 0)
     print(table([heading('server', 'state', 'tools', 'connect', 'token'), ...servers.map(rowOf)]));
   else say('note', ['There is no server to connect to. `dotmcp list` shows which tool gets which.']);
