@@ -19,6 +19,7 @@ import { sayStatus } from '../output/status.ts';
 import { canAsk } from '../output/terminal.ts';
 import { changeRegistry, type EditOptions } from './edit.ts';
 import { exitSoon } from './interrupt.ts';
+import { warnOfNamesInProject } from './project-files.ts';
 
 interface AddOptions extends EditOptions, ServerFlags {
   force?: boolean;
@@ -127,6 +128,10 @@ export async function add(words: string[], options: AddOptions, machine: Machine
       howToLimit: (tools) => `To add a server for some tools only, use --only-tools ${tools.join(',')}.`,
     };
   });
+  await warnOfNamesInProject(
+    answered.map(({ name }) => name),
+    machine,
+  );
   const hosted = answered.filter(({ url }) => url).map(({ name }) => name);
   if (hosted.length > 0) await (await import('./share-login.ts')).pointToLogin(hosted, options, machine);
   exitSoon();

@@ -21,6 +21,7 @@ import type { Machine } from '../../system/machine.ts';
 import { displayPath } from '../../system/messages.ts';
 import { carryLogins, sourceNamesIn } from './carry-logins.ts';
 import { changeRegistry, type EditOptions } from './edit.ts';
+import { warnOfNamesInProject } from './project-files.ts';
 
 const refuse = (message: string): UserError => new UserError('usage', message);
 
@@ -79,10 +80,10 @@ function notesOn(server: Server, tools: readonly Tool[]): string[] {
   return notes.filter((note) => note !== false);
 }
 
-export function rename(from: string, to: string, options: EditOptions, machine: Machine): Promise<void> {
+export async function rename(from: string, to: string, options: EditOptions, machine: Machine): Promise<void> {
   if (!NAME_PATTERN.test(to))
     throw refuse('A name is 1 to 64 letters, digits, "_" or "-", and does not start with "-".');
-  return changeRegistry(options, machine, (files, { servers, settings }, isCurrent) => {
+  await changeRegistry(options, machine, (files, { servers, settings }, isCurrent) => {
     const known = serversByNameKey(servers);
     // The registry was renamed on another machine, or by a run that was killed, and this machine has yet to follow.
     const catchesUp = !known.has(nameKey(from)) && known.has(nameKey(to)) && hasLeftovers(from, to, files, machine);
@@ -113,4 +114,5 @@ export function rename(from: string, to: string, options: EditOptions, machine: 
       },
     };
   });
+  await warnOfNamesInProject([to], machine);
 }
