@@ -18,10 +18,22 @@ import { startMcpServer } from '../../support/mcp-server.ts';
 import { homeWith, listen } from './scripted.ts';
 
 const EVERYTHING = createRequire(import.meta.url).resolve('@modelcontextprotocol/server-everything/dist/index.js');
+const LOG = '.local/state/dotmcp/logs/bridge-s.log';
 const build = () => createEverything().server;
 const stdio = (home, ...args) =>
   new StdioClientTransport({ command: process.execPath, args, env: home.env, stderr: 'ignore' });
 const bridged = (endpoint) => stdio(homeWith({ endpoints: [endpoint] }), MCP_TOKEN, 's', '--bridge');
+
+/** The transport of a second session, whose opening comes from the cache that a first one has filled. */
+async function asleep(home, mode) {
+  const transport = () => stdio(home, MCP_TOKEN, 's', mode, '--debug');
+  await tour(transport());
+  home.write(LOG, '');
+  onTestFinished(() => expect(home.read(LOG)).toContain('tools/list is answered from the cache'));
+  return transport();
+}
+
+const lazyBridged = (url) => asleep(homeWith({ endpoints: [{ url, lazy: true }] }), '--bridge');
 
 // Its own HTTP programs listen on every interface, so the same server is put behind the SDK's transports on loopback.
 async function sseUrl() {
@@ -41,17 +53,23 @@ const TRANSPORTS = {
   async 'Streamable HTTP'() {
     const { url, close } = await startMcpServer({ build });
     onTestFinished(close);
-    return [new StreamableHTTPClientTransport(new URL(url)), bridged({ url })];
+    return [new StreamableHTTPClientTransport(new URL(url)), bridged({ url }), await lazyBridged(url)];
   },
   async 'HTTP+SSE'() {
     const url = await sseUrl();
-    return [new SSEClientTransport(new URL(url)), bridged({ url }), bridged({ url, type: 'sse' })];
+    return [
+      new SSEClientTransport(new URL(url)),
+      bridged({ url }),
+      bridged({ url, type: 'sse' }),
+      await lazyBridged(url),
+    ];
   },
-  stdio() {
+  async stdio() {
     const s = { command: process.execPath, args: [EVERYTHING], filter: { deny: ['no-such-tool'] } };
     const home = homeWith({ endpoints: [] }, { s });
     const modes = [['--run'], ['--bridge', '--', process.execPath, EVERYTHING]];
-    return [stdio(home, EVERYTHING), ...modes.map((mode) => stdio(home, MCP_TOKEN, 's', ...mode))];
+    const lazy = await asleep(homeWith({ endpoints: [] }, { s: { ...s, lazy: true } }), '--run');
+    return [stdio(home, EVERYTHING), ...modes.map((mode) => stdio(home, MCP_TOKEN, 's', ...mode)), lazy];
   },
 };
 

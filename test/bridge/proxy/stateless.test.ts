@@ -15,7 +15,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import * as z from 'zod';
 import { MCP_TOKEN, makeHome } from '../../support/home.ts';
 import { STATELESS_META } from '../../support/stdio-client.ts';
-import { bridgeTo, scripted, until } from './scripted.ts';
+import { bridgeTo, homeWith, scripted, until } from './scripted.ts';
 
 const say = (value) => ({ content: [{ type: 'text', text: JSON.stringify(value) }] });
 const said = ({ content }) => JSON.parse(content[0].text);
@@ -100,6 +100,34 @@ describe('a stateless tool', () => {
       '=?base64?ZmlsZTovLy/DqQ==?=',
       `=?base64?${btoa('=?base64?x?=')}?=`,
     ]);
+  });
+
+  test('that is lazy gets its opening from the cache, and on waking its headers and its subscription', async () => {
+    const server = await statelessServer();
+    const home = homeWith({ endpoints: [{ url: server.url, lazy: true }] });
+    async function open() {
+      const tool = bridgeTo(server.url, { home });
+      await request(tool, 'server/discover');
+      request(tool, 'subscriptions/listen', { notifications: { toolsListChanged: true } }, 'l').catch(() => {});
+      await tool.waitFor(({ method }) => method === 'notifications/subscriptions/acknowledged');
+      await request(tool, 'tools/list');
+      return tool;
+    }
+    await (await open()).close();
+    server.seen.length = 0;
+    const tool = await open();
+    expect(server.seen).toEqual([]);
+    await request(tool, 'tools/call', { name: 'route', arguments: { region: 'eu' } });
+    expect(server.seen.map(({ headers }) => headers['mcp-param-region'] ?? headers['mcp-method'])).toEqual([
+      'server/discover',
+      'subscriptions/listen',
+      'tools/list',
+      'eu',
+    ]);
+    server.notify.toolsChanged();
+    await tool.waitFor(({ method }) => method === 'notifications/tools/list_changed');
+    tool.notify('notifications/cancelled', { requestId: 'l' });
+    await until(() => server.all('subscriptions/listen')[0].response.destroyed);
   });
 
   test('listens, and cancels by closing the stream', async () => {
