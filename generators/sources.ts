@@ -18,6 +18,7 @@ const servingOf = (server: Server): ServingSettings => ({
   lazy: isLazy(server) || undefined,
   startSeconds: isLazy(server) ? server.startup_timeout : undefined,
   debug: server.debug || undefined,
+  folders: server.folders,
 });
 
 /** Undefined for a hosted server. */

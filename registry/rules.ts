@@ -1,8 +1,10 @@
 // The checks on a server that the schema cannot express: the references in its values, and fields that must agree.
 
+import { isAbsolute } from 'node:path';
 import { shellScriptIndex } from '../system/command-line.ts';
 import { ownValue } from '../system/data.ts';
 import { hasCode } from '../system/errors.ts';
+import { expandFolder } from '../system/folders.ts';
 import { isHeaderName, isWebUrl } from '../system/http.ts';
 import { literalText, parseReferences, type ValuePart } from '../system/references.ts';
 import { fieldInfo } from './fields.ts';
@@ -107,6 +109,27 @@ function* checkHosted(server: Fields): Generator<Problem> {
   }
 }
 
+/** A folder must mean the same to every session, wherever it starts and whatever its variables are. */
+function whyNotFolder(folder: string): string | undefined {
+  const path = expandFolder(folder, '/home');
+  if (!isAbsolute(path)) return 'A folder starts with "~/" or "/".';
+  if (/\$[{(]/.test(path)) return 'A folder can hold no variable or command, but for ${HOME} at its start.';
+  return path.includes('*') ? 'A folder is not a pattern. Its subfolders count too, so name the parent.' : undefined;
+}
+
+function* checkFolders({ folders, overrides = {} }: Fields): Generator<Problem> {
+  if (!folders) return;
+  for (const [index, folder] of folders.entries()) {
+    const message = whyNotFolder(folder);
+    if (message) yield { path: ['folders', index], message };
+  }
+  for (const [tool, keys] of Object.entries(overrides)) {
+    if (!keys?.cwd) continue;
+    const message = 'With "folders", this would hide which folder a session is in. Use the server\'s own "cwd".';
+    yield { path: ['overrides', tool, 'cwd'], inKey: true, message };
+  }
+}
+
 function* checkKind(server: Fields, schema: RegistrySchemas['server'], isComplete: boolean): Generator<Problem> {
   if (server.command && server.url) {
     yield { path: ['url'], inKey: true, message: 'A server has "command" or "url", not both.' };
@@ -131,6 +154,7 @@ export function* checkRules(
   yield* checkKind(server, schema, isComplete);
   yield* checkCommand(server);
   yield* checkHosted(server);
+  yield* checkFolders(server);
   if (server.work_only && server.profiles) {
     yield { path: ['profiles'], inKey: true, message: 'Give "work_only: true" or "profiles", not both.' };
   }

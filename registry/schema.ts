@@ -123,6 +123,11 @@ function buildSchemas(toolNames: readonly string[]) {
     token_source: field(z.enum(SOURCE_KINDS), 'Overrides where the bridge gets its token.', HOSTED_ONLY),
     work_only: field(flag, 'The same as profiles: [work].'),
     profiles: field(list(name()), 'The profiles that get it. By default, all.', { ifBlank: 'error' }),
+    folders: field(
+      list(nonEmptyText).check(z.minLength(1, 'must name a folder. For every folder, remove this field')),
+      'Only sessions in these folders, their subfolders and their git worktrees get it.',
+      { ifBlank: 'error', otherNames: ['directories', 'dirs', 'projects'] },
+    ),
     only_tools: field(tools, 'Only these tools get it.', { ifBlank: 'error' }),
     exclude_tools: field(tools, 'These tools do not get it.'),
     enabled: field(flag, 'false switches it off in every tool.', { otherNames: ['disabled'] }),

@@ -41,6 +41,8 @@ export interface ServingSettings {
   /** The `startup_timeout` of a lazy server. */
   startSeconds?: number;
   debug?: boolean;
+  /** As the registry spells them. A session in any other folder gets a server that offers nothing. */
+  folders?: string[];
 }
 
 /** A hosted server, as the bridge knows it. */
@@ -100,6 +102,7 @@ const serving = {
   lazy: flag,
   startSeconds: is.optional(is.number),
   debug: flag,
+  folders: texts,
 };
 
 const oauthClient = is.object<OAuthClient>({

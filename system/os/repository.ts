@@ -1,7 +1,7 @@
 // Finds the git repository around a folder. It reads git's own files (gitrepository-layout(5)) and starts no process,
 // since the runner asks at the start of a session.
 
-import { readFileSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 
 export interface Repository {
@@ -9,7 +9,9 @@ export interface Repository {
   root: string;
   /** The `.git` folder that all of its working trees share. */
   commonFolder: string;
-  /** For a linked worktree, the top of the main one. */
+  /** `git worktree add` made this working tree. */
+  isLinked?: true;
+  /** For a linked worktree, the top of the main one. A bare repository has none. */
   mainRoot?: string;
 }
 
@@ -35,7 +37,32 @@ function repositoryAt(root: string): Repository | undefined {
   const common = firstLineOf(join(own, 'commondir'));
   if (!common) return { root, commonFolder: own };
   const commonFolder = resolve(own, common);
-  return { root, commonFolder, mainRoot: basename(commonFolder) === '.git' ? dirname(commonFolder) : undefined };
+  const mainRoot = basename(commonFolder) === '.git' ? dirname(commonFolder) : undefined;
+  return { root, commonFolder, isLinked: true, mainRoot };
+}
+
+/** Every repository around the folder, nearest first: a submodule, say, and then its parent. */
+export const repositoriesAround = (folder: string): Repository[] =>
+  foldersUpFrom(folder).flatMap((each) => repositoryAt(each) ?? []);
+
+/** With symlinks followed. Undefined if this machine has no such folder. */
+export function realFolder(path: string): string | undefined {
+  try {
+    return statSync(path).isDirectory() ? realpathSync.native(path) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The real top of each working tree that a `.git` folder or a bare repository knows as its own, and that still exists. */
+export function worktreesOf(commonFolder: string): string[] {
+  const records = join(commonFolder, 'worktrees');
+  const linked = (realFolder(records) ? readdirSync(records) : []).flatMap((name) => {
+    const dotGit = firstLineOf(join(records, name, 'gitdir'));
+    return dotGit && firstLineOf(resolve(records, name, dotGit)) ? dirname(resolve(records, name, dotGit)) : [];
+  });
+  const main = basename(commonFolder) === '.git' ? [dirname(commonFolder)] : [];
+  return [...main, ...linked].flatMap((root) => realFolder(root) ?? []);
 }
 
 export function repositoryOf(folder: string): Repository | undefined {
