@@ -10,11 +10,12 @@ import type { ConfigDocument } from '../injectors/formats/document.ts';
 import { openDocument } from '../injectors/formats/open-document.ts';
 import { claimOn, type Ledger, readLedger } from '../injectors/ledger.ts';
 import type { ConfigFailure } from '../injectors/plan.ts';
-import { groupBy, isTable, sameData } from '../system/data.ts';
-import { toUserError } from '../system/errors.ts';
+import { groupBy, isTable, type KeyPath, sameData, valueAt } from '../system/data.ts';
+import { toUserError, UserError } from '../system/errors.ts';
 import type { Machine, UserEnvironment } from '../system/machine.ts';
 import { displayPath } from '../system/messages.ts';
 import { readText } from '../system/os/read-file.ts';
+import { foldersUpFrom } from '../system/os/repository.ts';
 import { readSourceList } from '../system/source-list.ts';
 import type { ImportContext, RawEntry } from './entry.ts';
 
@@ -23,8 +24,17 @@ export interface Survey {
   installed: Tool[];
   failures: ConfigFailure[];
   context: ImportContext;
-  /** About the servers that tools keep for single projects. It is a function, since it must parse all of a large file. */
-  notes(): string[];
+  /** It is a function, since it must parse all of a large file. */
+  privateEntries(): PrivateEntry[];
+}
+
+/** An entry that a tool keeps for one project, in the user's config. */
+export interface PrivateEntry extends RawEntry {
+  folder: string;
+  /** Where it is in the config. */
+  keys: KeyPath;
+  /** The project's own file has a server of this name, which ranks below this entry and above the user's. */
+  hidesProjectEntry: boolean;
 }
 
 /** Pi and OMP share a variable that moves their file. It then belongs to whichever is installed. */
@@ -59,27 +69,49 @@ const firstOfEachName = (entries: readonly RawEntry[]): RawEntry[] =>
     isSplit: others.some(({ value }) => !sameData(value, first.value)),
   }));
 
-function projectNote(tool: Tool, { document }: ParsedConfig): string[] {
+/** The tool reads the project files of the folder and of its parents. It would skip one that it cannot read. */
+function namesInProjectFiles(tool: Tool, folder: string): string[] {
+  const paths = foldersUpFrom(folder).flatMap((each) => tool.project?.files.map((file) => join(each, file)) ?? []);
+  return paths.flatMap((path) => {
+    try {
+      return [...parseConfig(tool, readText(path) ?? '', path).entries.byName.keys()];
+    } catch (error) {
+      if (error instanceof UserError) return [];
+      throw error;
+    }
+  });
+}
+
+function privateEntriesIn(tool: Tool, path: string, { document }: ParsedConfig): PrivateEntry[] {
   const [top, ...rest] = tool.projectServers ?? [];
-  const count = top ? valuesMatching(document.get([top]), rest).length : 0;
-  if (count === 0) return [];
-  return [
-    `${tool.title} also has ${count === 1 ? 'a server' : `${count} servers`} for single projects, which dotmcp leaves alone.`,
-  ];
+  if (!top) return [];
+  const projects = document.get([top]);
+  return valuesMatching(projects, rest).map(({ path: keys, value }) => {
+    const [folder, name] = [keys[0] as string, keys.at(-1) as string];
+    // Claude Code's `/mcp` menu keeps this list for each project (observed).
+    const switchedOff = valueAt(projects, [folder, 'disabledMcpServers']);
+    return {
+      ...{ tool, layout: tool, path, name, value, isOurs: false },
+      isSwitchedOff: Array.isArray(switchedOff) && switchedOff.includes(name),
+      folder,
+      keys: [top, ...keys],
+      hidesProjectEntry: namesInProjectFiles(tool, folder).includes(name),
+    };
+  });
 }
 
 export function surveyTools(machine: Machine): Survey {
   const installed = installedTools(machine);
   const ledger = readLedger(machine.paths);
   const failures: ConfigFailure[] = [];
-  const configs: [Tool, ParsedConfig][] = [];
+  const configs: [Tool, string, ParsedConfig][] = [];
 
   function readConfig(tool: Tool, path: string): RawEntry[] {
     try {
       const text = readText(path);
       if (!text || (ownerOf(path, installed, machine) ?? tool) !== tool) return [];
       const parsed = parseConfig(tool, text, displayPath(path));
-      configs.push([tool, parsed]);
+      configs.push([tool, path, parsed]);
       return rawEntriesIn(tool, path, parsed, ledger);
     } catch (error) {
       failures.push({ tool, path, error: toUserError(error) });
@@ -102,6 +134,6 @@ export function surveyTools(machine: Machine): Survey {
       return hasCursorLogin(cursorDataFolder(machine), source) ? {} : undefined;
     },
   };
-  const notes = (): string[] => configs.flatMap(([tool, parsed]) => projectNote(tool, parsed));
-  return { entries, installed, failures, context, notes };
+  const privateEntries = (): PrivateEntry[] => configs.flatMap((config) => privateEntriesIn(...config));
+  return { entries, installed, failures, context, privateEntries };
 }

@@ -9,6 +9,7 @@ import { typedSecretsOf } from '../../registry/secrets.ts';
 import { type HostedServer, isHosted, isLazy, type Server } from '../../registry/server.ts';
 import { type ParsedCommand, parseCommand } from '../../system/command-line.ts';
 import { withoutEmpty } from '../../system/data.ts';
+import { UserError } from '../../system/errors.ts';
 import type { Machine } from '../../system/machine.ts';
 import { unicodeEscape } from '../../system/messages.ts';
 import { formatReferences, literal, parseReferences, type ValuePart } from '../../system/references.ts';
@@ -125,6 +126,12 @@ function fixedLoss({ reference }: FixedValue): string[] {
 /** `route` is the one that `apply` writes. It throws if no plain entry can work. */
 export function plainRoute(route: Route, tool: Tool, presentValue: PresentValue, machine: Machine): PlainRoute {
   const { server } = route;
+  if (server.folders && !tool.projectServers) {
+    throw new UserError(
+      'unsupported-by-tool',
+      'Only dotmcp can keep it to its "folders". To have it in every folder, remove that field with `dotmcp edit`.',
+    );
+  }
   if (!route.spec.runs) return { ...route, losses: [], secrets: [] };
   const valueFor: PresentValue = (reference) =>
     formatReferences([reference]) === server.token ? withoutScheme(presentValue(reference)) : presentValue(reference);
@@ -139,6 +146,7 @@ export function plainRoute(route: Route, tool: Tool, presentValue: PresentValue,
     !filter && 'loses its filter, and offers all of its MCP tools',
     server.locked && `loses its lock, so ${server.command} chooses its version again`,
     isLazy(server) && 'loses lazy start',
+    server.folders && 'becomes a private server of each folder, and does not reach other repositories under it',
     server.debug && 'loses its debug log',
     oauthFor(server, tool.name).retryConnectTimeouts && 'loses retryConnectTimeouts',
     (command ?? args) !== undefined && 'loses the command line in its overrides',
