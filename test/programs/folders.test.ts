@@ -1,8 +1,10 @@
-// `folders` in real git repositories.
+// `folders` with the real git and npm.
 import { cpSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { homeWith } from '../support/everyday.ts';
 import { git, makeRepository, offeredAmong, REPORT } from '../support/folders.ts';
+import { lockedHome, npx } from '../support/locked-home.ts';
+import { serverPackage, startNpmRegistry } from '../support/npm-registry.ts';
 import { REGISTRY, registryHome } from '../support/registry.ts';
 
 const EXCLUDE = 'src/acme/.git/info/exclude';
@@ -85,4 +87,13 @@ test('a project file that git tracks, or is told to show, is refused', async () 
   expect(await git(home, 'acme', 'status', '-s', '--ignored')).toBe('');
   expect(home.entries('claude')).toHaveProperty('db');
   await home.ok(['disable', 'db', '--in', 'vscode,cursor']);
+});
+
+test('a locked server keeps to its folders', async () => {
+  const npm = await startNpmRegistry();
+  npm.publish(serverPackage('notes', '1.0.0'));
+  const home = lockedHome(npm, [npx('db', 'notes', { folders: ['~/acme'] })], { 'acme/.keep': '' });
+  await home.succeeds('lock');
+  expect(home.installs()).toHaveLength(1);
+  expect(await offeredAmong(home, ['acme', '.'])).toEqual(['acme']);
 });

@@ -154,7 +154,9 @@ test("eject makes it Claude Code's private server, asks before it writes a secre
   const home = homeWith();
   writeClaude(home, {}, { acme: mcp({ db: node('db.js', { GITHUB_TOKEN: TOKEN }) }) });
   await home.ok(['init']);
-  await home.ok(['apply']);
+  await home.ok(['apply', '--tools', 'claude,codex']);
+  expect((await home.dotmcp(['eject'])).stderr).toContain('`dotmcp disable db --in codex`');
+  await home.ok(['disable', 'db', '--in', 'codex']);
   expect((await home.dotmcp(['eject'])).stderr).toContain('--inline-secrets');
   await home.ok(['eject', '--inline-secrets']);
   const db = { command: 'node', args: ['db.js'], env: { GITHUB_TOKEN: TOKEN } };
