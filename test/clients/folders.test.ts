@@ -46,7 +46,8 @@ test.for(CLIENTS)(
       untilPrompt: hasPrompt,
     });
     expect([...new Set(started)].sort()).toEqual(expected);
-    expect(output).not.toMatch(COMPLAINT);
+    // OMP prints the help of all its commands on one line.
+    expect(output.replace(/^\{"type":"available_commands_update".*/gm, '')).not.toMatch(COMPLAINT);
     if (client.tool === 'vscode') expect(await git(desk.home, 'worktree', 'status', '-s')).toBe('');
   },
 );
