@@ -1,5 +1,6 @@
 // One tool may reach a server natively and another through the bridge. Either can fail alone, so each is examined.
 
+import { allRoutesOf } from '../generators/folders.ts';
 import { sourceOf, sourcesOf } from '../generators/sources.ts';
 import { isSwitchedOff } from '../generators/target.ts';
 import type { Tool } from '../generators/tool.ts';
@@ -29,12 +30,12 @@ const declaredSource = (server: Server): string | undefined =>
 /** Without an intent, each server has the one path that its own fields imply. */
 export function accessPathsTo(servers: readonly Server[], intent: Intent | undefined): AccessPath[] {
   const sources = sourcesOf(intent?.servers ?? []);
-  const allEntries = (intent ? userTargets(intent) : []).flatMap(({ tool, routes }) =>
-    routes.map((route) => ({
+  const allEntries = (intent ? userTargets(intent) : []).flatMap((target) =>
+    allRoutesOf(target).map((route) => ({
       name: route.server.name,
-      tool: tool.name,
+      tool: target.tool.name,
       source: route.needs.source,
-      isOff: isSwitchedOff(tool, route),
+      isOff: isSwitchedOff(target.tool, route),
     })),
   );
   const entriesByServer = groupBy(allEntries, ({ name }) => name);

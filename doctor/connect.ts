@@ -7,14 +7,12 @@ import { bytesAt, toJson, withMembers } from '../bridge/proxy/framing/json-bytes
 import * as rpc from '../bridge/proxy/framing/message.ts';
 import { Arrivals } from '../bridge/proxy/lazy/arrivals.ts';
 import { RootsWait } from '../bridge/proxy/lazy/roots.ts';
-import { STATELESS_REVISION } from '../bridge/proxy/transports/stateless.ts';
 import type { Client, Upstream } from '../bridge/proxy/upstream.ts';
 import { version } from '../package.json';
 import { mapValues, type Table, tableOf } from '../system/data.ts';
 import { UserError } from '../system/errors.ts';
 import { excerpt } from '../system/messages.ts';
 
-const SESSION_REVISION = '2025-11-25';
 const CLIENT_INFO = { name: 'dotmcp', version };
 const MAX_LIST_PAGES = 1000;
 const MAX_INPUT_ROUNDS = 20;
@@ -38,7 +36,7 @@ export interface SessionOptions {
 type Greeting = { capabilities?: { tools?: object }; supportedVersions?: unknown };
 
 export const helloParams = (capabilities: object): object => ({
-  protocolVersion: SESSION_REVISION,
+  protocolVersion: rpc.SESSION_REVISIONS[0],
   capabilities,
   clientInfo: CLIENT_INFO,
 });
@@ -97,7 +95,7 @@ export class McpSession {
 
   private get statelessMeta(): Buffer {
     return toJson({
-      [`${rpc.META_PREFIX}protocolVersion`]: STATELESS_REVISION,
+      [`${rpc.META_PREFIX}protocolVersion`]: rpc.STATELESS_REVISION,
       [`${rpc.META_PREFIX}clientInfo`]: CLIENT_INFO,
       [`${rpc.META_PREFIX}clientCapabilities`]: this.capabilities,
     });
@@ -125,7 +123,7 @@ export class McpSession {
     const reply = await within(OPTIONAL_REPLY_MS, asking).catch(() => undefined);
     const greeting = reply && rpc.resultOf<Greeting>(reply);
     const revisions = greeting?.supportedVersions;
-    this.isStateless = Array.isArray(revisions) && revisions.includes(STATELESS_REVISION);
+    this.isStateless = Array.isArray(revisions) && revisions.includes(rpc.STATELESS_REVISION);
     return this.isStateless ? greeting : undefined;
   }
 

@@ -1,8 +1,8 @@
 // Finds out whether one server works.
 
 import { allows } from '../bridge/proxy/filter.ts';
+import { STATELESS_REVISION } from '../bridge/proxy/framing/message.ts';
 import { ServerOutput } from '../bridge/proxy/transports/server-output.ts';
-import { STATELESS_REVISION } from '../bridge/proxy/transports/stateless.ts';
 import type { RunCommand } from '../registry/apply-time-commands.ts';
 import type { Server } from '../registry/server.ts';
 import { hasCode, reworded, type UserError } from '../system/errors.ts';

@@ -7,6 +7,7 @@ import { bridgeCommandOf, launcherPath } from '../generators/launcher.ts';
 import { type Intent, userTargets } from '../injectors/intent.ts';
 import { dependentsIn, type Ledger } from '../injectors/ledger.ts';
 import { driftedFiles, driftedOwnFiles, makePlan } from '../injectors/plan.ts';
+import { whereItApplies } from '../registry/folders.ts';
 import type { Settings } from '../registry/schema.ts';
 import { isInProfile, type Server } from '../registry/server.ts';
 import { UserError } from '../system/errors.ts';
@@ -58,7 +59,10 @@ export function limitsOfCheck(servers: readonly Server[], intent: Intent): Findi
         : [];
     });
   });
-  return notes.map((message) => ({ level: 'note', message }));
+  return [...notes, ...servers.flatMap((server) => whereItApplies(server, intent.machine))].map((message) => ({
+    level: 'note',
+    message,
+  }));
 }
 
 export async function examineSetup(intent: Intent, settings: Settings): Promise<Finding[]> {

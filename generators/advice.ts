@@ -5,6 +5,7 @@ import type { Server } from '../registry/server.ts';
 import { groupBy } from '../system/data.ts';
 import { isUnencrypted } from '../system/http.ts';
 import { literalText } from '../system/references.ts';
+import { adviceOnFolders } from './folders.ts';
 import type { Target } from './target.ts';
 import { droid, nameInDroid } from './tools/droid.ts';
 
@@ -12,8 +13,8 @@ import { droid, nameInDroid } from './tools/droid.ts';
 const LONG_NAME = 32;
 
 /** Servers that a tool was not given, but loads all the same from another tool's config. */
-function loadedFromOtherTools({ tool, routes }: Target, targets: readonly Target[]): string[] {
-  const own = new Set(routes.map(({ server }) => server.name));
+function loadedFromOtherTools({ tool, routes, folderRoutes = [] }: Target, targets: readonly Target[]): string[] {
+  const own = new Set([...routes, ...folderRoutes].map(({ server }) => server.name));
   return targets
     .filter((other) => tool.alsoReads?.includes(other.tool.name))
     .flatMap((other) =>
@@ -64,6 +65,7 @@ export function adviceOn(targets: readonly Target[]): string[] {
     ...targets.filter(({ error }) => !error).flatMap((target) => loadedFromOtherTools(target, targets)),
     ...targets.flatMap(refusedByBridge),
     ...targets.flatMap(confusedByDroid),
+    ...adviceOnFolders(targets),
     ...[...servers.values()].flatMap((server) => typedSecretsOf(server).map((value) => howToMoveOut(server, value))),
     ...[...servers.keys()]
       .filter((name) => name.length > LONG_NAME)

@@ -4,6 +4,7 @@ import { tokenBridgesOf } from '../registry/oauth.ts';
 import type { Server } from '../registry/server.ts';
 import { toUserError } from '../system/errors.ts';
 import type { Machine } from '../system/machine.ts';
+import { withFolderRoutesApart } from './folders.ts';
 import { bridgeCommandOf } from './launcher.ts';
 import { getsEntry, route } from './route.ts';
 import { isInternal, type Target } from './target.ts';
@@ -35,7 +36,7 @@ export function generate(
     if (isInternal(tool)) return { tool, files, routes: tool.routesFor(servers) };
     try {
       const routes = servers.filter((server) => gets(tool, server)).map((server) => route(server, tool, context));
-      return { tool, files, routes };
+      return withFolderRoutesApart({ tool, files, routes });
     } catch (error) {
       return { tool, files, routes: [], error: toUserError(error) };
     }

@@ -9,6 +9,7 @@ import { typedSecretsOf, valuesOf } from '../registry/secrets.ts';
 import { type HostedServer, isForTool, isHosted, isLazy, type Server } from '../registry/server.ts';
 import { formatBridgeArguments, formatRunnerArguments } from '../system/bridge-arguments.ts';
 import { parseCommand, partsOfCommand } from '../system/command-line.ts';
+import { SESSION_FOLDER } from '../system/entry-variables.ts';
 import { UserError } from '../system/errors.ts';
 import { memoize } from '../system/memoize.ts';
 import type { Paths } from '../system/paths.ts';
@@ -60,8 +61,9 @@ function runnerOrBridgeSpec(tool: Tool, runs: EntrySpec['runs'], words: string[]
 /** A secret that was typed into the registry would be copied into the config of a tool that gets the server natively. */
 const hasTypedSecret = (server: Server): boolean => typedSecretsOf(server).length > 0;
 
-/** No tool can start a server lazily or from its locked install, or log its traffic as dotmcp does. */
-const needsDotmcpInFront = (server: Server): boolean => isLazy(server) || Boolean(server.debug || server.locked);
+/** No tool can start a server lazily or from its locked install, log its traffic, or keep it to some folders. */
+const needsDotmcpInFront = (server: Server): boolean =>
+  isLazy(server) || Boolean(server.debug || server.locked || server.folders);
 
 function routeCommand(server: Server, tool: Tool, { paths }: RouteContext): Omit<Route, 'server'> {
   const parsed = parseCommand(server, paths.home);
@@ -97,12 +99,13 @@ function routeHosted(server: HostedServer, tool: Tool, { bridgeCommand }: RouteC
 
   const source = sourceNameFor(server, tool.name);
   // A server with a filter gets no --url. If `sources.json` is lost, its bridge then fails instead of running unfiltered.
-  const url = server.filter && source === server.name ? undefined : plainUrlOf(server);
+  const url = (server.filter || server.folders) && source === server.name ? undefined : plainUrlOf(server);
   const { retryConnectTimeouts } = oauthFor(server, tool.name);
   const words = [bridgeCommand, ...formatBridgeArguments({ source, url, retryConnectTimeouts })];
   const variables = variablesIn(valuesOf(server).flatMap(({ parts }) => parts));
   const spec = { ...runnerOrBridgeSpec(tool, 'bridge', words, variables), defaultStartupTimeout: BRIDGE_START_SECONDS };
-  return { spec, needs: { source } };
+  // With --url, this variable has that effect for a server with `folders`.
+  return { spec: url && server.folders ? { ...spec, env: { [SESSION_FOLDER]: '.' } } : spec, needs: { source } };
 }
 
 /** A disabled server gets an entry only in a tool that has an off switch, and only if writing it runs no command. */
@@ -132,6 +135,7 @@ export function route(server: Server, tool: Tool, context: RouteContext): Route 
   const optional: EntrySpec = {
     disabled: server.enabled === false || undefined,
     description: tool.dialect.write(literal(server.description ?? ''), 'arg') || undefined,
+    dependsOnFolder: server.folders && true,
     timeout: server.timeout,
     startupTimeout: server.startup_timeout,
     approval: server.codex_default_tools_approval_mode,

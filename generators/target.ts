@@ -12,6 +12,8 @@ export interface Target {
   /** The candidates for its config file, as in `Tool.files`. */
   files: string[];
   routes: Route[];
+  /** Those that cannot go into the user's config. See folders.ts. */
+  folderRoutes?: Route[];
   /** Why this tool cannot be written. The other tools still are. */
   error?: UserError;
 }

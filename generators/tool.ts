@@ -32,6 +32,8 @@ export interface EntrySpec extends OAuthClient {
   runs?: 'runner' | 'bridge';
   /** The user's variables that the server's values name, and that the command must inherit. */
   forward?: string[];
+  /** What the server offers differs from one folder to the next. */
+  dependsOnFolder?: true;
   approval?: string;
   toolApprovals?: Record<string, string>;
 }
@@ -94,6 +96,8 @@ export interface Tool extends EntryLayout {
   programs: readonly string[];
   /** Undefined for a tool that reads no project file. */
   project?: ProjectConfig;
+  /** It starts the user's servers elsewhere than in the project. See folders.ts. */
+  givesNoFolder?: true;
   syntax: Syntax;
   dialect: Dialect;
   features: readonly Feature[];

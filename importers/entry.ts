@@ -48,6 +48,7 @@ export interface Unwrapped {
   bridge?: Bridging;
   /** The filter that the runner or the bridge applies. The tool's own filter is in `spec`. */
   filter?: McpToolFilter;
+  folders?: string[];
   /** The entry runs dotmcp's runner or bridge, so its `env` is for that program and not for the server. */
   runsOurs?: true;
 }

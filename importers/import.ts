@@ -20,6 +20,7 @@ import type { Variant } from './merge.ts';
 import { hasLiteralSecret } from './oauth.ts';
 import { placeholderWarnings } from './placeholders.ts';
 import { type ImportJob, type ImportPlan, planImport } from './plan.ts';
+import { type MovedEntry, markMovedEntries, planPrivateServers } from './private-servers.ts';
 import { recoverSecrets } from './recover-secrets.ts';
 import { replacementNotes, secretStoreFor } from './replace.ts';
 import { type Survey, surveyTools } from './survey.ts';
@@ -31,6 +32,7 @@ export interface PreparedImport extends ImportPlan {
   secrets: SecretStore;
   /** Entries that were changed in their tools. They are the user's own again, until an apply adopts them. */
   released: RawEntry[];
+  moved: MovedEntry[];
   warnings: string[];
   failures: ConfigFailure[];
 }
@@ -97,6 +99,7 @@ export async function prepareImport(
   const entries = isOtherRegistry ? found : markChangedEntries(found, combined, machine);
   const job = defaultJob(survey, combined.servers, secrets);
   const planned = await planImport({ ...job, entries, from, take, resolve: resolve ?? job.resolve });
+  const moved = await planPrivateServers(survey.privateEntries(), planned, { ...job, from });
   const plan = await withSharingSettled(planned, combined.settings.tools?.map(toolNamed) ?? survey.installed, mayShare);
   const { edited, added, changed, notes: editNotes } = editForImport(plan, files, secrets, machine, !isOtherRegistry);
 
@@ -115,7 +118,8 @@ export async function prepareImport(
     added,
     adopted: isOtherRegistry ? [] : plan.adopted,
     released: [...plan.skipped, ...plan.updated.flatMap(({ members }) => members)].filter(({ change }) => change),
-    notes: isImporting ? [...notes, ...survey.notes()] : [],
+    moved: isOtherRegistry ? [] : moved,
+    notes: isImporting ? notes : [],
     warnings: [...unusedItemWarnings(files), ...written.flatMap(placeholderWarnings)],
     registry: (files.layers.at(-1) as RegistryLayer).path,
     rewrites: rewritesBetween(files, edited),
@@ -144,6 +148,7 @@ export async function commitImport(prepared: PreparedImport, paths: Paths): Prom
   prepared.secrets.save();
   saveRewrites(prepared.rewrites, paths);
   await changeClaims(prepared.adopted, prepared.released, paths);
+  await markMovedEntries(prepared.moved, paths);
 }
 
 /**

@@ -53,7 +53,8 @@ export function mergeEntries(name: string, members: NonEmpty<ParsedEntry>): Vari
   const overrides = withoutEmpty(
     Object.fromEntries(members.map((entry) => [entry.tool.name, extraKeysOf(optional, entry)])),
   );
-  return { server: withoutEmpty({ ...basics, ...login, ...rest, overrides }), members };
+  const folders = members.find((entry) => entry.folders)?.folders;
+  return { server: withoutEmpty({ ...basics, ...login, ...rest, folders, overrides }), members };
 }
 
 /** The entries of one name, merged as far as they can be. The variant that most tools have comes first. */

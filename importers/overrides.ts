@@ -48,7 +48,10 @@ function readCovered({ layout, runsOurs }: ParsedEntry, value: Table, notCovered
 function findExtraKeys(entry: ParsedEntry, notCovered: readonly string[]): Table {
   const { tool, layout, value: whole } = entry;
   const covered = readCovered(entry, whole, notCovered);
-  const rewritten = { ...tool.defaults, ...layout.write({ ...covered, scopes: entry.client.scopes } as EntrySpec) };
+  const rewritten = {
+    ...tool.defaults,
+    ...layout.write({ ...covered, scopes: entry.client.scopes, dependsOnFolder: entry.folders && true } as EntrySpec),
+  };
   const stateRules = tool.stateInEntry?.(rewritten, whole) ?? [];
   const isToolState = (path: KeyPath): boolean =>
     stateRules.some((rule) =>

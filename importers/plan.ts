@@ -44,6 +44,8 @@ export interface Update {
   members: ParsedEntry[];
   /** The members as a server, if its connection is to replace the registry's. Its secrets are still in it. */
   taken?: ServerFields;
+  /** To add to its `folders`. */
+  folders?: string[];
 }
 
 export interface ImportJob {

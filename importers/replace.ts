@@ -134,6 +134,7 @@ export function updatedServer(update: Update, context: ReplaceContext): ServerFi
   const blocks = Object.fromEntries(tools.map((tool) => [tool, {}]));
   return withoutEmpty({
     ...next,
+    folders: next.folders && [...next.folders, ...(update.folders ?? [])],
     only_tools: next.only_tools && [...new Set([...next.only_tools, ...tools])],
     exclude_tools: next.exclude_tools?.filter((tool) => !tools.includes(tool)),
     oauth_by_tool: next.oauth_by_tool && { ...blocks, ...next.oauth_by_tool },

@@ -19,8 +19,8 @@ function behindScript(path: string, context: ImportContext): Unwrapped {
 function behindRunner(name: string, context: ImportContext): Unwrapped {
   const settings = ownValue(context.sources.commands, name);
   if (!settings) throw notImportable(`the server "${name}" that it runs is gone from dotmcp's state`);
-  const { command, args, env, cwd, filter } = settings;
-  return { connection: withoutEmpty({ command, args, env, cwd }), client: {}, filter, runsOurs: true };
+  const { command, args, env, cwd, filter, folders } = settings;
+  return { connection: withoutEmpty({ command, args, env, cwd }), client: {}, filter, folders, runsOurs: true };
 }
 
 function loginOf(
@@ -57,6 +57,7 @@ function behindBridge(given: BridgeArguments, context: ImportContext): Unwrapped
     client,
     bridge: withoutEmpty({ ...bridge, retry: given.retryConnectTimeouts || undefined }),
     filter: endpoint?.filter,
+    folders: endpoint?.folders,
     runsOurs: true,
   };
 }

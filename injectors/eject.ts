@@ -1,5 +1,6 @@
 // Plans an `eject`: an apply whose entries need nothing of dotmcp's, and which also takes out chezmoi's hook.
 
+import { allRoutesOf } from '../generators/folders.ts';
 import { storedTool, TOOLS } from '../generators/index.ts';
 import { type PlainRoute, plainRoute } from '../generators/plain/route.ts';
 import { presentValues } from '../generators/plain/values.ts';
@@ -9,6 +10,7 @@ import { hookFor } from '../registry/starter.ts';
 import { type Data, dataKey } from '../system/data.ts';
 import { toUserError, UserError } from '../system/errors.ts';
 import { parseConfig, valuesMatching } from './entries.ts';
+import { type ProjectRoute, projectRoutesOf, withPrivateEntries } from './folders/eject.ts';
 import { type Intent, userTargets } from './intent.ts';
 import { type FileChange, modeOf, readLive } from './live-file.ts';
 import { makePlan, type Plan } from './plan.ts';
@@ -25,6 +27,8 @@ export interface EjectedEntry extends Pick<PlainRoute, 'losses' | 'secrets'> {
 export interface Ejection {
   intent: Intent;
   entries: EjectedEntry[];
+  /** The servers with `folders`, for the tool that has private entries. */
+  inProjects: ProjectRoute[];
   /** The removal of each of chezmoi's hooks. */
   hooks: FileChange[];
 }
@@ -36,15 +40,17 @@ export async function prepareEjection(usual: Intent): Promise<Ejection> {
   const running = usual.servers.filter(({ name, enabled }) => routed.has(name) && enabled !== false);
   const presentValue = await presentValues(running, machine);
   const entries: EjectedEntry[] = [];
+  const inProjects: ProjectRoute[] = [];
   const plainTarget = (target: Target): Target => {
     const { tool } = target;
     if (isInternal(tool)) return { ...target, routes: [] };
-    const routes = target.routes.flatMap((route) => {
+    const routes = allRoutesOf(target).flatMap((route) => {
       const entry = { server: route.server.name, tool, losses: [], secrets: [] };
       try {
         const plain = plainRoute(route, tool, presentValue, machine);
+        inProjects.push(...projectRoutesOf(plain, machine.home));
         entries.push({ ...entry, losses: plain.losses, secrets: plain.secrets });
-        return plain;
+        return plain.server.folders ? [] : plain;
       } catch (error) {
         // A server that is switched off does not work now either, so it is no reason to stop.
         if (route.spec.disabled)
@@ -53,24 +59,27 @@ export async function prepareEjection(usual: Intent): Promise<Ejection> {
         return [];
       }
     });
-    return { ...target, routes };
+    return { ...target, routes, folderRoutes: undefined };
   };
   // With no servers, the own files keep only what other entries still use.
   const intent = { ...usual, servers: [], missingSecrets: new Map(), targets: usual.targets.map(plainTarget) };
   const hooks = [...new Set(usual.choice.registries.flatMap((registry) => hookFor(registry) ?? []))]
     .map((path) => ({ live: readLive(path), after: undefined, mode: modeOf(path) }))
     .filter(({ live }) => live.bytes);
-  return { intent, entries, hooks };
+  return { intent, entries, inProjects, hooks };
 }
 
 export const holdsSecrets = ({ entries }: Ejection, { tool, record }: FilePlan): boolean =>
-  entries.some((entry) => entry.tool === tool && entry.secrets.length > 0 && record?.servers[entry.server]);
+  entries.some(
+    (entry) => entry.tool === tool && entry.secrets.length > 0 && (record?.servers[entry.server] || record?.imported),
+  );
 
 export async function planEjection(ejection: Ejection): Promise<Plan> {
   const plan = await makePlan(ejection.intent);
+  const files = await Promise.all(plan.files.map((file) => withPrivateEntries(file, ejection.inProjects)));
   return {
     ...plan,
-    files: plan.files.map((file) => (holdsSecrets(ejection, file) ? { ...file, mode: 0o600 } : file)),
+    files: files.map((file) => (holdsSecrets(ejection, file) ? { ...file, mode: 0o600 } : file)),
     ownChanges: (ledger, written) => [...plan.ownChanges(ledger, written), ...ejection.hooks],
   };
 }

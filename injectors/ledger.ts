@@ -37,6 +37,17 @@ export interface FileRecord {
   blanks?: [path: KeyPath, blank: string][];
   /** The hash of the base that the file was built from. */
   base?: string;
+  /** The file is a project's, and holds servers with `folders`. One that dotmcp created goes with its last entry. */
+  inProject?: 'created' | 'found';
+  imported?: ImportedEntry[];
+}
+
+/** A tool's private entry for one project, which the next apply removes, since `server` has taken its place. */
+export interface ImportedEntry {
+  path: KeyPath;
+  folder: string;
+  server: string;
+  checksum: number;
 }
 
 /** The registry's files and the profile. A command that names neither uses those of the last apply. */
@@ -90,6 +101,10 @@ export const RECORD_SHAPE = is.object<FileRecord>({
   made: keyPaths,
   blanks: is.optional(is.list(is.pair(names, is.string))),
   base: is.optional(is.string),
+  inProject: is.optional(is.oneOf('created', 'found')),
+  imported: is.optional(
+    is.list(is.object<ImportedEntry>({ path: names, folder: is.string, server: is.string, checksum: is.number })),
+  ),
 });
 
 const LEDGER_FORMAT: StoredFormat<StoredLedger> = {

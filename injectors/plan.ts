@@ -112,7 +112,7 @@ export async function makePlan(intent: Intent, otherNeeds: () => LiveNeed[] = ()
       failures.push({ tool: located.target.tool, path: located.path, error: toUserError(error) });
     }
   }
-  return {
+  const plan: Plan = {
     paths: machine.paths,
     files:
       intent.formerNames.size > 0
@@ -126,6 +126,10 @@ export async function makePlan(intent: Intent, otherNeeds: () => LiveNeed[] = ()
       return planOwnFiles(intent, { ledger: next, upToDate, liveNeeds: () => liveNeeds(written) });
     },
   };
+  const usesFolders =
+    intent.targets.some(({ folderRoutes }) => folderRoutes) ||
+    Object.values(ledger.files).some(({ inProject, imported }) => inProject || imported);
+  return usesFolders ? (await import('./folders/plan.ts')).withFolders(plan, intent) : plan;
 }
 
 /** The ledger once `written` are on disk. */

@@ -7,8 +7,6 @@ import type { Cancellation } from '../http/cancellation.ts';
 import { toJson } from './framing/json-bytes.ts';
 import * as rpc from './framing/message.ts';
 import { ACKNOWLEDGED, DISCOVER, inSubscription, LISTEN, LISTS, SET_LEVEL } from './lazy/opening.ts';
-import { STATELESS_REVISION } from './transports/stateless.ts';
-import { SESSION_REVISIONS } from './transports/translator.ts';
 import type { Client, Upstream } from './upstream.ts';
 
 const SERVER_INFO = { name: 'dotmcp', version };
@@ -57,12 +55,12 @@ export class EmptyServer implements Upstream {
   private resultFor(method: string, params: Table): object | undefined {
     const capabilities = { tools: {}, ...(this.listsResource && { resources: {} }) };
     if (method === 'initialize') {
-      const protocolVersion = SESSION_REVISIONS.find((each) => each === params.protocolVersion);
-      return { protocolVersion: protocolVersion ?? SESSION_REVISIONS[0], capabilities, serverInfo: SERVER_INFO };
+      const protocolVersion = rpc.SESSION_REVISIONS.find((each) => each === params.protocolVersion);
+      return { protocolVersion: protocolVersion ?? rpc.SESSION_REVISIONS[0], capabilities, serverInfo: SERVER_INFO };
     }
     if (method === DISCOVER) {
       const _meta = { [`${rpc.META_PREFIX}serverInfo`]: SERVER_INFO };
-      return { supportedVersions: [STATELESS_REVISION], capabilities, _meta, ...NOT_TO_BE_CACHED };
+      return { supportedVersions: [rpc.STATELESS_REVISION], capabilities, _meta, ...NOT_TO_BE_CACHED };
     }
     const list = LISTS.get(method);
     const items: Data[] = method === 'resources/list' && this.listsResource ? [this.resource] : [];

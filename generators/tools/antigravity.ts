@@ -26,6 +26,8 @@ export const antigravity: Tool = {
   files,
   installPaths: antigravityFolders,
   programs: ['antigravity', 'agy'],
+  // The app starts even a project's servers outside it (google-antigravity/antigravity-cli, issue 918).
+  givesNoFolder: true,
   project: { files: ['.agents/mcp_config.json'], searches: 'start-folder', sameName: 'replaces' },
   // Comments and trailing commas are allowed (changelog, 1.1.24).
   syntax: 'jsonc',

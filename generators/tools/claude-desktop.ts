@@ -22,6 +22,8 @@ export const claudeDesktop: Tool = {
   title: 'Claude Desktop',
   files: (user) => [join(appFolder(user, 'Claude'), 'claude_desktop_config.json')],
   programs: ['claude-desktop'],
+  // It has no projects, and starts servers in `/` (InDate/devharness, issue 35).
+  givesNoFolder: true,
   syntax: 'json',
   serversAt: ['mcpServers'],
   // No syntax for a variable was found. That it leaves all text alone is unverified.

@@ -25,6 +25,8 @@ export const cursor: Tool = {
   title: 'Cursor',
   files: ({ home }) => [join(home, '.cursor/mcp.json')],
   programs: ['cursor', 'cursor-agent'],
+  // The IDE starts the user's servers in the home folder (vectorize-io/hindsight, pull request 4530).
+  givesNoFolder: true,
   project: { files: ['.cursor/mcp.json'], searches: 'up-to-root', sameName: 'replaces' },
   syntax: 'jsonc',
   serversAt: ['mcpServers'],

@@ -14,6 +14,8 @@ export const junie: Tool = {
   files: (user) => [join(configFolder(user, 'JUNIE_HOME', '.junie'), 'mcp/mcp.json')],
   installPaths: (user) => [configFolder(user, 'JUNIE_HOME', '.junie')],
   programs: ['junie'],
+  // Where the IDE starts a server is unverified. A project file works either way.
+  givesNoFolder: true,
   project: { files: ['.junie/mcp/mcp.json'], searches: 'start-folder', sameName: 'replaces' },
   syntax: 'json',
   serversAt: ['mcpServers'],

@@ -18,6 +18,8 @@ export const kiro: Tool = {
   files: (user) => [join(configFolder(user, 'KIRO_HOME', '.kiro'), 'settings/mcp.json')],
   installPaths: (user) => [configFolder(user, 'KIRO_HOME', '.kiro')],
   programs: ['kiro', 'kiro-cli'],
+  // Where the IDE starts a server is unverified. A project file works either way.
+  givesNoFolder: true,
   project: { files: ['.kiro/settings/mcp.json'], searches: 'start-folder', sameName: 'replaces' },
   // That it accepts comments is unverified. dotmcp adds none, so accepting the user's can break nothing.
   syntax: 'jsonc',

@@ -85,6 +85,8 @@ export const pi: Tool = {
       timeout,
       requestTimeoutMs: toMilliseconds(timeout),
       description: spec.description,
+      // Otherwise the adapter shows the list that it cached in another folder (its init.ts; folders.test.ts).
+      lifecycle: spec.dependsOnFolder && 'eager',
       // The built-in client obeys only `enabled`, and the adapter only `disabled` (observed).
       ...(spec.disabled && { enabled: false, disabled: true }),
     });

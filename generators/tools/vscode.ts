@@ -61,6 +61,8 @@ export const vscode: Tool = {
   hasSeparateFiles: true,
   installPaths: (user) => [desktopFolder(user), serverFolder(user)],
   programs: ['code'],
+  // It starts the user's servers in the home folder (microsoft/vscode#250078).
+  givesNoFolder: true,
   project: { files: ['.vscode/mcp.json'], alsoReads: ['.mcp.json'], searches: 'start-folder', sameName: 'replaces' },
   syntax: 'jsonc',
   serversAt: ['servers'],

@@ -11,6 +11,8 @@ export const windsurf: Tool = {
   title: 'Windsurf',
   files: ({ home }) => [join(home, '.codeium/windsurf/mcp_config.json')],
   programs: ['windsurf'],
+  // Where it starts a server is unverified, so no folder is relied on.
+  givesNoFolder: true,
   syntax: 'json',
   serversAt: ['mcpServers'],
   // It expands `${env:VAR}` in these slots (docs).

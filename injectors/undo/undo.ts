@@ -10,6 +10,7 @@ import type { Machine } from '../../system/machine.ts';
 import { displayPath } from '../../system/messages.ts';
 import type { Paths } from '../../system/paths.ts';
 import { type CommitResult, commit, withApplyLock } from '../commit.ts';
+import { withExcludes } from '../folders/git-exclude.ts';
 import { commentsIn, commentsMissingFrom } from '../formats/comments.ts';
 import { openDocument } from '../formats/open-document.ts';
 import { claimOn, type FileRecord, type Ledger, mergeClaims, readLedger, withRecordMoved } from '../ledger.ts';
@@ -164,7 +165,7 @@ async function planUndo(past: PastApply, machine: Machine): Promise<Plan> {
       paths,
     );
   };
-  return { paths, files, failures, ledger, remembered, ownChanges };
+  return withExcludes({ paths, files, failures, ledger, remembered, ownChanges });
 }
 
 /** A tool counts as installed if its folder exists, so a folder that the apply created must not stay behind. */

@@ -57,6 +57,7 @@ function defineAdd(program: Command, machine: Machine): void {
     .addOption(
       new Option('--exposure <mode>', 'for Pi, Atomic and Autoc').choices(['codemode', 'deferred', 'direct', 'hidden']),
     )
+    .option('--here', 'only in this project; with a name alone, add this project to its folders')
     .option('--work-only', 'only in the work profile')
     .option('--only-tools <list>', 'only for these tools')
     .option('--exclude-tools <list>', 'not for these tools')

@@ -17,12 +17,14 @@ import { escapeReferences } from '../../system/references.ts';
 import { askHidden } from '../output/prompts.ts';
 import { sayStatus } from '../output/status.ts';
 import { canAsk } from '../output/terminal.ts';
+import { addThisFolder, folderNotes, forThisProject } from './add-here.ts';
 import { changeRegistry, type EditOptions } from './edit.ts';
 import { exitSoon } from './interrupt.ts';
 import { warnOfNamesInProject } from './project-files.ts';
 
 interface AddOptions extends EditOptions, ServerFlags {
   force?: boolean;
+  here?: boolean;
   scope?: string;
   clientSecret?: boolean;
 }
@@ -99,12 +101,14 @@ async function withAnswers(server: ServerFields, options: AddOptions): Promise<S
 }
 
 export async function add(words: string[], options: AddOptions, machine: Machine): Promise<void> {
+  if (options.here && (await addThisFolder(words, options, machine))) return exitSoon();
   const given = await givenServers(words, options, machine);
   const answered: ServerFields[] = [];
   for (const server of given.servers) answered.push(await withAnswers(server, options));
   await changeRegistry(options, machine, (files, { choice: { profile } }, isCurrent) => {
     const rules = { mayReplace: options.force ?? false, isLocal: options.local ?? false, isCurrent };
-    const { added, ...prepared } = prepareAdd(answered, files, machine, rules);
+    const wanted = options.here ? forThisProject(answered, files, options, machine) : answered;
+    const { added, ...prepared } = prepareAdd(wanted, files, machine, rules);
     const servers = findServers(
       added.map(({ name }) => name),
       prepared.edited.registry.servers,
@@ -124,7 +128,7 @@ export async function add(words: string[], options: AddOptions, machine: Machine
       servers,
       done,
       warnings: [...prepared.warnings, ...servers.flatMap((server) => unmetNeedsOf(server, machine))],
-      notes: [...given.notes, ...prepared.notes, ...notInProfile, ...prepared.secrets.notes()],
+      notes: [...given.notes, ...prepared.notes, ...folderNotes(servers), ...notInProfile, ...prepared.secrets.notes()],
       howToLimit: (tools) => `To add a server for some tools only, use --only-tools ${tools.join(',')}.`,
     };
   });

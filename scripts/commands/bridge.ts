@@ -13,7 +13,7 @@ import {
   readSourceList,
   type SourceSettings,
 } from '../../system/source-list.ts';
-import { serve } from './serve.ts';
+import { inItsFolders, serve } from './serve.ts';
 
 /** How long a lazy server may take to wake, without a `startup_timeout`. That may include a login. */
 const WAKE_SECONDS = 300;
@@ -35,9 +35,12 @@ export async function runBridge(bridge: BridgeArguments, machine: Machine): Prom
   const source = ownValue(sourceList.sources, name);
   const endpoint = source && endpointAsWritten(source.endpoints, url);
   const lazy = source && endpoint?.lazy ? lazyHosted(bridge, source, endpoint) : undefined;
-  const open: OpenUpstream = async (client) => {
-    const { openHosted } = await import('../../bridge/proxy/open-hosted.ts');
-    return (await openHosted({ ...bridge, sourceList }, client, machine)).upstream;
-  };
-  await serve({ name, open, lazy, debug: bridge.debug || endpoint?.debug }, machine);
+  // An inexact --url may stand for any of the source's servers.
+  await inItsFolders(name, endpoint ? [endpoint] : (source?.endpoints ?? []), machine, (here) => {
+    const open: OpenUpstream = async (client) => {
+      const { openHosted } = await import('../../bridge/proxy/open-hosted.ts');
+      return (await openHosted({ ...bridge, sourceList }, client, here)).upstream;
+    };
+    return serve({ name, open, lazy, debug: bridge.debug || endpoint?.debug }, here);
+  });
 }

@@ -50,8 +50,9 @@ export async function importServers(toolNames: string[], options: ImportOptions,
   });
   reportImport(imported, options);
   if (options.dryRun) return sayStatus('Nothing was written.');
-  const { rewrites, adopted, updated } = imported;
-  if (rewrites.length + adopted.length + updated.length === 0) return sayStatus('Nothing new to import.');
+  const { rewrites, adopted, updated, moved } = imported;
+  if (rewrites.length + adopted.length + updated.length + moved.length === 0)
+    return sayStatus('Nothing new to import.');
   for (const { path } of rewrites) sayStatus(`Updated ${displayPath(path)}.`, { wasDone: true });
   sayNextSteps(stepsAfterImport(options.registry));
 }

@@ -5,6 +5,7 @@ import type { McpTool } from '../../doctor/connect.ts';
 import { approximateTokens } from '../../doctor/prompt-cost.ts';
 import { loginInToolError } from '../../doctor/refusal.ts';
 import { loadRegistry } from '../../injectors/intent.ts';
+import { whereItApplies } from '../../registry/folders.ts';
 import { findServers, isInProfile, type Server } from '../../registry/server.ts';
 import { sameData } from '../../system/data.ts';
 import { reworded, UserError } from '../../system/errors.ts';
@@ -174,6 +175,10 @@ export async function inspect(name: string | undefined, options: InspectOptions,
       ? states.statesOf(server).some(isRunning)
       : server.enabled !== false && isInProfile(server, loaded.choice.profile);
   const servers = name === undefined ? loaded.servers.filter(isInUse) : findServers([name], loaded.servers);
+  say(
+    'note',
+    servers.flatMap((server) => whereItApplies(server, machine)),
+  );
   try {
     const examined = await examineEach(servers, loaded, tools, machine);
     if (isEdit) return await writeFilter(examined[0] as ExaminedServer, options, machine);

@@ -45,7 +45,11 @@ interface UnimportedEntry {
 }
 
 function labelOf({ server, local }: ListedServer): string {
-  const traits = [...(local ? ['local'] : []), ...traitNamesOf(server)];
+  const traits = [
+    ...(local ? ['local'] : []),
+    ...traitNamesOf(server),
+    ...(server.folders ? [`in ${server.folders.join(', ')}`] : []),
+  ];
   return traits.length > 0 ? `${server.name} (${traits.join(', ')})` : server.name;
 }
 
@@ -90,6 +94,7 @@ const asJson = ({ server, local, runs, states }: ListedServer, profile: string):
   runs,
   inProfile: isInProfile(server, profile),
   local,
+  folders: server.folders,
   ...traitsOf(server),
   tools: Object.fromEntries(states.map(({ target, state }) => [target.tool.name, state])),
 });

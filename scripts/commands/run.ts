@@ -10,7 +10,7 @@ import { reworded, UserError } from '../../system/errors.ts';
 import type { Machine } from '../../system/machine.ts';
 import { escapeReferences, literalText } from '../../system/references.ts';
 import { type CommandSettings, readSourceList } from '../../system/source-list.ts';
-import { serve } from './serve.ts';
+import { inItsFolders, serve } from './serve.ts';
 
 /** How long a lazy server may take to wake, without a `startup_timeout`. */
 const WAKE_SECONDS = 30;
@@ -52,8 +52,10 @@ function serveCommand(
   return serve({ name, open, lazy, debug: debug || settings.debug }, machine);
 }
 
-export const runServer = async (name: string, { debug }: { debug?: boolean }, machine: Machine): Promise<void> =>
-  serveCommand(name, storedCommand(name, machine), debug, machine);
+export async function runServer(name: string, { debug }: { debug?: boolean }, machine: Machine): Promise<void> {
+  const settings = storedCommand(name, machine);
+  await inItsFolders(name, [settings], machine, (here) => serveCommand(name, settings, debug, here));
+}
 
 /** `,mcp-token <server> --bridge -- <command...>`: any command, under that server's filter. */
 export async function runFiltered(
@@ -63,10 +65,12 @@ export async function runFiltered(
   machine: Machine,
 ): Promise<void> {
   // An unknown name is refused, since starting the command unfiltered would expose what the user meant to hide.
-  const { filter } = storedCommand(name, machine);
+  const { filter, folders } = storedCommand(name, machine);
   const [command = '', ...args] = escapeCommandLine(words);
   // The command may be a server script of 0.1.0, which reads the entry's variables itself.
   const forScript = Object.entries(machine.env).filter(([variable]) => isEntryVariable(variable));
   const env = Object.fromEntries(forScript.map(([variable, value = '']) => [variable, escapeReferences(value)]));
-  return serveCommand(name, { command, args, env, filter }, debug, machine);
+  await inItsFolders(name, [{ folders }], machine, (here) =>
+    serveCommand(name, { command, args, env, filter }, debug, here),
+  );
 }

@@ -2,7 +2,20 @@
 
 import type { LazyServer } from '../../bridge/proxy/lazy/conditions.ts';
 import { type OpenUpstream, serveStdio } from '../../bridge/proxy/stdio/serve.ts';
+import { SESSION_FOLDER } from '../../system/entry-variables.ts';
 import type { Machine } from '../../system/machine.ts';
+import type { ServingSettings } from '../../system/source-list.ts';
+
+/** Runs `start` unless the server has `folders`, and the session is in none of them. */
+export async function inItsFolders(
+  name: string,
+  servers: readonly ServingSettings[],
+  machine: Machine,
+  start: (machine: Machine) => Promise<void>,
+): Promise<void> {
+  if (!servers.some(({ folders }) => folders) && !machine.env[SESSION_FOLDER]) return start(machine);
+  await (await import('./folder-check.ts')).startIfInFolders(name, servers, machine, start);
+}
 
 interface Served {
   name: string;

@@ -1,5 +1,6 @@
 // How each tool gets each server, for `list`, `show` and `inspect`. It runs none of the registry's commands.
 
+import { allRoutesOf } from '../../generators/folders.ts';
 import { chooseTools } from '../../generators/index.ts';
 import type { EntryNeeds, Route } from '../../generators/route.ts';
 import { isSwitchedOff, type Target } from '../../generators/target.ts';
@@ -59,7 +60,7 @@ export async function loadStates(
   const records = loaded.servers.some(runsCommandsAtApply) ? Object.values(readLedger(machine.paths).files) : [];
   const columns = targets.map((target) => ({
     target,
-    routes: new Map(target.routes.map((route) => [route.server.name, route])),
+    routes: new Map(allRoutesOf(target).map((route) => [route.server.name, route])),
     record: records.find(({ tool }) => tool === target.tool.name),
   }));
   const statesOf = (server: Server): StateInTool[] =>

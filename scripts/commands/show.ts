@@ -8,6 +8,7 @@ import { locateConfig } from '../../injectors/config-location.ts';
 import { loadFiles, type SelectionOptions } from '../../injectors/intent.ts';
 import { claimOn, type FileRecord, readLedger } from '../../injectors/ledger.ts';
 import { describeLock, type LockDescription } from '../../packages/describe.ts';
+import { whereItApplies } from '../../registry/folders.ts';
 import { keyNamesOf, valuesInPatch } from '../../registry/local/patch.ts';
 import { localItemFor, type RegistryFiles } from '../../registry/local/read.ts';
 import type { ServerFields } from '../../registry/schema.ts';
@@ -89,6 +90,7 @@ function whyNotRunning(
   if (!isInProfile(server, profile)) return `not in the profile ${profile}`;
   if (server.exclude_tools?.includes(tool.name)) return 'in exclude_tools';
   if (server.only_tools && !server.only_tools.includes(tool.name)) return 'not in only_tools';
+  if (server.folders && tool.givesNoFolder && !tool.project) return 'it cannot keep a server to its folders';
   return error ? 'see the warning' : 'not in oauth_by_tool';
 }
 
@@ -108,7 +110,7 @@ function shownTool(
   const words = args.map((arg, index) => (args[index - 1] === '--url' ? (server.url ?? arg) : arg));
   return {
     ...shown,
-    config: locateConfig(target).path,
+    config: target.folderRoutes?.includes(route) ? target.tool.project?.files[0] : locateConfig(target).path,
     starts: runs && commandLine([displayPath(command), ...words], env),
     written: records.some((record) => record.tool === tool && claimOn(record, server.name)),
   };
@@ -152,7 +154,7 @@ const lockLines = ({ packages, file, installed }: NonNullable<ShownServer['lock'
   ...(installed ? [] : [['It is not installed here. Run `dotmcp apply`.', 'yellow'] as const]),
 ];
 
-function factsText(shown: ShownServer, server: Server): string {
+function factsText(shown: ShownServer, server: Server, machine: Machine): string {
   const { location, local, runs, program, lock, secrets, variables, login, logs, tools } = shown;
   const entries = [...groupBy(tools, ({ starts }) => starts)].flatMap(([starts]) =>
     starts ? [[isHosted(server) ? 'Bridge' : 'Runner', starts] as const] : [],
@@ -165,6 +167,7 @@ function factsText(shown: ShownServer, server: Server): string {
       ...(program === null ? [['Its program was not found.', 'red'] as const] : []),
     ],
     ...entries,
+    ['Folders', ...whereItApplies(server, machine)],
     ['Lock', ...(lock ? lockLines(lock) : [])],
     ['Start', ...(isLazy(server) ? ['lazy: at the first request that needs it'] : [])],
     [
@@ -219,9 +222,11 @@ export async function show(
   if (options.json) printJson({ ...shown, ...traitsOf(server) });
   else
     print(
-      [definitionText(shown), factsText(shown, server), ...(targets.length > 0 ? [toolsTable(shown.tools)] : [])].join(
-        '\n\n',
-      ),
+      [
+        definitionText(shown),
+        factsText(shown, server, machine),
+        ...(targets.length > 0 ? [toolsTable(shown.tools)] : []),
+      ].join('\n\n'),
     );
   if (targets.length === 0) say('note', [NO_TOOL_FOUND]);
   say('warning', [...loaded.warnings, ...targets.flatMap(({ error }) => (error ? errorText(error) : []))]);

@@ -20,11 +20,12 @@ const oldNames = ({ server, members }: Variant): string[] => [
 ];
 
 function detailsOf(variant: Variant): string[] {
-  const { only_tools, exclude_tools, oauth_by_tool, enabled } = variant.server;
+  const { only_tools, exclude_tools, oauth_by_tool, enabled, folders } = variant.server;
   const only = only_tools ?? (oauth_by_tool && Object.keys(oauth_by_tool));
   return [
     ...oldNames(variant).map((name) => `was ${JSON.stringify(name)}`),
     ...(only ? [`only for ${only.join(', ')}`] : exclude_tools ? [`not for ${exclude_tools.join(', ')}`] : []),
+    ...(folders ? [`only in ${folders.join(', ')}`] : []),
     ...(enabled === false ? ['disabled'] : []),
   ];
 }
@@ -48,8 +49,11 @@ function rowsOf(imported: PreparedImport, dryRun: boolean): Cell[][] {
     ...imported.added.map((each) =>
       row(each.server.name, each.members, [[dryRun ? 'to add' : 'added', ...detailsOf(each)].join('; '), 'green']),
     ),
-    ...imported.updated.map(({ server, members, taken }) =>
-      row(server.name, members, [`${dryRun ? 'to update' : 'updated'}${taken ? '' : '; under overrides'}`, 'green']),
+    ...imported.updated.map(({ server, members, taken, folders }) =>
+      row(server.name, members, [
+        `${dryRun ? 'to update' : 'updated'}${folders ? `; also in ${folders.join(', ')}` : taken ? '' : '; under overrides'}`,
+        'green',
+      ]),
     ),
     ...skippedGroups(imported).map((group) => row(group[0].name, group, ['left as it is', 'yellow'])),
     ...undecidedGroups(imported).map((group) => row(group[0].name, group, ['differs from the registry', 'yellow'])),

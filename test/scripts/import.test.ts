@@ -31,7 +31,7 @@ test("import writes no tool's config, is idempotent before and after apply, and 
   const { stdout, stderr } = await home.ok(['init']);
   expect(stdout).toMatch(/^db +cursor, codex +added; not for claude$/m);
   expect(stderr).toContain('db stays as it is in Claude Code: it differs from the one in Cursor, Codex.');
-  expect(stderr).toContain('Claude Code also has a server for single projects');
+  expect(stderr).toContain('local (for /a) stays as it is in Claude Code: that folder does not exist.');
   expect(stdout + stderr).not.toContain(TOKEN);
   expect(toolFiles(home)).toEqual(before);
 

@@ -25,6 +25,9 @@ interface RpcError {
   message: string;
 }
 
+/** The revisions that have sessions, newest first. */
+export const SESSION_REVISIONS = ['2025-11-25', '2025-06-18', '2025-03-26', '2024-11-05'] as const;
+export const STATELESS_REVISION = '2026-07-28';
 /** The prefix of the protocol's own keys in `_meta`. */
 export const META_PREFIX = 'io.modelcontextprotocol/';
 

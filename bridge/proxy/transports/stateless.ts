@@ -13,7 +13,6 @@ import type { Upstream } from '../upstream.ts';
 import { type MirroredArguments, mirroredArguments, mirroredHeaders } from './mirrored-headers.ts';
 import { POST_HEADERS, postOneWay, routeBody, routeEvents } from './post.ts';
 
-export const STATELESS_REVISION = '2026-07-28';
 const REVISION_PATH = ['_meta', `${rpc.META_PREFIX}protocolVersion`];
 const MAX_LIST_PAGES = 1000;
 
@@ -69,7 +68,7 @@ export class StatelessUpstream implements Upstream {
 
   private headersFor(message: rpc.RpcMessage): Record<string, string> {
     const mirrored = message.method === 'tools/call' ? this.mirrored.get(message.params?.name) : undefined;
-    const revision = statedRevision(message) ?? STATELESS_REVISION;
+    const revision = statedRevision(message) ?? rpc.STATELESS_REVISION;
     return { ...POST_HEADERS, 'mcp-protocol-version': revision, ...mirroredHeaders(message, mirrored) };
   }
 

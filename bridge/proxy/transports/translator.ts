@@ -12,10 +12,8 @@ import { BackOff } from '../recovery/streams.ts';
 import { ReplyRouter } from '../reply-router.ts';
 import type { Client, Upstream } from '../upstream.ts';
 import { ChangeSubscription } from './change-subscription.ts';
-import { STATELESS_REVISION, StatelessUpstream } from './stateless.ts';
+import { StatelessUpstream } from './stateless.ts';
 
-/** The revisions that have sessions, newest first. */
-const SESSION_REVISIONS = ['2025-11-25', '2025-06-18', '2025-03-26', '2024-11-05'];
 const MAX_INPUT_ROUNDS = 100;
 
 /**
@@ -103,7 +101,7 @@ class Translator implements Upstream {
     // The two revisions' designs for tasks do not match, so the server is not offered them.
     const capabilities = withMembers(bytesAt(initialize.bytes, 'params', 'capabilities'), { tasks: undefined });
     this.sessionMeta = {
-      [`${rpc.META_PREFIX}protocolVersion`]: toJson(STATELESS_REVISION),
+      [`${rpc.META_PREFIX}protocolVersion`]: toJson(rpc.STATELESS_REVISION),
       [`${rpc.META_PREFIX}clientInfo`]: bytesAt(initialize.bytes, 'params', 'clientInfo'),
       [`${rpc.META_PREFIX}clientCapabilities`]: capabilities,
     };
@@ -114,7 +112,7 @@ class Translator implements Upstream {
     const reply = await this.server.request(this.statelessRequest('server/discover', undefined), cancellation);
     this.discovered = rpc.resultOf(reply) ?? {};
     const revisions = this.discovered.supportedVersions;
-    return Array.isArray(revisions) && revisions.includes(STATELESS_REVISION);
+    return Array.isArray(revisions) && revisions.includes(rpc.STATELESS_REVISION);
   }
 
   async request(request: rpc.RpcRequest, cancellation: Cancellation): Promise<rpc.RpcMessage> {
@@ -151,7 +149,7 @@ class Translator implements Upstream {
   private initializeResult({ protocolVersion }: Table): object {
     const { capabilities, instructions } = this.discovered;
     return {
-      protocolVersion: SESSION_REVISIONS.find((known) => known === protocolVersion) ?? SESSION_REVISIONS[0],
+      protocolVersion: rpc.SESSION_REVISIONS.find((known) => known === protocolVersion) ?? rpc.SESSION_REVISIONS[0],
       capabilities: isTable(capabilities) ? capabilities : {},
       serverInfo: valueAt(this.discovered, ['_meta', `${rpc.META_PREFIX}serverInfo`]) ?? {
         name: 'unnamed',
