@@ -183,3 +183,7 @@ export const readVariableName: ShortFormReader = (text, slot, key) => {
 
 /** Whether plain text would be taken for that short form, were a variable of that name set when the tool starts. */
 export const looksLikeVariableName = (text: string): boolean => /^[A-Za-z_]\w*$/.test(text);
+
+/** The narrower test for a project's file, where refusing a word such as `production` or `DEBUG` leaves no other route. */
+export const namesLikelyVariable = (text: string): boolean =>
+  /^(?:HOME|PATH|USER|LOGNAME|SHELL|LANG|TERM|TMPDIR|PWD|EDITOR|[A-Z]+_[A-Z\d_]+)$/.test(text);

@@ -6,6 +6,7 @@ import { toUserError } from '../system/errors.ts';
 import type { Machine } from '../system/machine.ts';
 import { withFolderRoutesApart } from './folders.ts';
 import { bridgeCommandOf } from './launcher.ts';
+import { asProjectTargets } from './project-targets.ts';
 import { getsEntry, route } from './route.ts';
 import { isInternal, type Target } from './target.ts';
 import type { Tool } from './tool.ts';
@@ -31,7 +32,7 @@ export function generate(
 ): Target[] {
   const { paths } = machine;
   const context = { paths, bridgeCommand: bridgeCommandOf(paths, bridgeSetting) };
-  return tools.map((tool): Target => {
+  const targets = tools.map((tool): Target => {
     const files = tool.files(machine);
     if (isInternal(tool)) return { tool, files, routes: tool.routesFor(servers) };
     try {
@@ -41,4 +42,5 @@ export function generate(
       return { tool, files, routes: [], error: toUserError(error) };
     }
   });
+  return machine.project ? asProjectTargets(targets) : targets;
 }

@@ -7,7 +7,7 @@ import { suggest } from '../system/text/suggest.ts';
 import { splitList } from '../system/text/words.ts';
 import { cursorMint } from './cursor-mint.ts';
 import type { InternalTool } from './target.ts';
-import { isInstalled, type Tool } from './tool.ts';
+import { inProject, isInstalled, type Tool } from './tool.ts';
 import { amp } from './tools/amp.ts';
 import { antigravity } from './tools/antigravity.ts';
 import { atomic } from './tools/atomic.ts';
@@ -62,11 +62,20 @@ export const TOOLS: readonly Tool[] = [
 
 export const TOOL_NAMES: readonly string[] = TOOLS.map((tool) => tool.name);
 
+export const PROJECT_TOOLS: readonly Tool[] = TOOLS.flatMap((tool) =>
+  tool.project ? inProject(tool, tool.project) : [],
+);
+
+type Scope = Pick<UserEnvironment, 'project'>;
+
+/** Every tool, as the running command sees it: with the user's files, or with the project's. */
+export const toolsOf = ({ project }: Scope): readonly Tool[] => (project ? PROJECT_TOOLS : TOOLS);
+
 export const INTERNAL_TOOLS: readonly InternalTool[] = [cursorMint];
 
 /** For a name that dotmcp has stored, which may be an internal tool's, or one from a newer release. */
-export const storedTool = (name: string): Tool | undefined =>
-  [...TOOLS, ...INTERNAL_TOOLS].find((tool) => tool.name === name);
+export const storedTool = (name: string, scope: Scope = {}): Tool | undefined =>
+  [...toolsOf(scope), ...INTERNAL_TOOLS].find((tool) => tool.name === name);
 
 /** For a name that the user gave. */
 export function toolNamed(name: string): Tool {
@@ -75,13 +84,21 @@ export function toolNamed(name: string): Tool {
   return tool;
 }
 
-export const installedTools = (user: UserEnvironment): Tool[] => TOOLS.filter((tool) => isInstalled(tool, user));
+export function toolIn(scope: Scope, name: string): Tool {
+  const { title } = toolNamed(name);
+  const tool = toolsOf(scope).find((each) => each.name === name);
+  if (!tool) throw new UserError('usage', `${title} reads no project file.`);
+  return tool;
+}
+
+export const installedTools = (user: UserEnvironment): Tool[] =>
+  toolsOf(user).filter((tool) => isInstalled(tool, user));
 
 /** The tools that `--tools` names, else those that the registry lists, else those that are installed. */
 export function chooseTools(flag: string | undefined, { tools: listed }: Settings, user: UserEnvironment): Tool[] {
-  if (flag === 'all') return [...TOOLS];
+  if (flag === 'all') return [...toolsOf(user)];
   const names = flag === undefined ? listed : splitList(flag);
   if (flag !== undefined && names?.length === 0)
     throw new UserError('usage', '--tools needs a list, such as --tools claude,codex.');
-  return names ? [...new Set(names)].map(toolNamed) : installedTools(user);
+  return names ? [...new Set(names)].map((name) => toolIn(user, name)) : installedTools(user);
 }

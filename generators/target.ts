@@ -7,13 +7,21 @@ import type { UserEnvironment } from '../system/machine.ts';
 import type { DependentEntry, Route } from './route.ts';
 import type { EntryLayout, Tool } from './tool.ts';
 
+/** A server that is not for a tool, which would load it from another tool's project file. */
+export interface UnwantedServer {
+  name: string;
+  /** Set if no entry can switch it off. The target then fails, unless its file has an entry of that name by hand. */
+  error?: UserError;
+}
+
 export interface Target {
   tool: Tool;
-  /** The candidates for its config file, as in `Tool.files`. */
+  /** The candidates for its config file, as in `Tool.files`. It is empty if another target writes that file. */
   files: string[];
   routes: Route[];
   /** Those that cannot go into the user's config. See folders.ts. */
   folderRoutes?: Route[];
+  unwanted?: UnwantedServer[];
   /** Why this tool cannot be written. The other tools still are. */
   error?: UserError;
 }

@@ -1,7 +1,7 @@
 // The interface that each file in tools/ implements. A "tool" is an AI coding client.
 
 import { existsSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { Data, KeyPath, Syntax, Table } from '../system/data.ts';
 import type { UserEnvironment } from '../system/machine.ts';
 import { findProgram } from '../system/os/find-program.ts';
@@ -72,7 +72,10 @@ export interface EntryLayout {
   read(entry: Table): RawEntrySpec;
 }
 
-/** How a tool reads a project's servers. Its files have the layout and dialect of its user's config. */
+/**
+ * How a tool reads a project's servers. For a tool that test/clients/projects.test.ts runs, this was observed in the
+ * version that its file names. For any other, it is from the docs that its file cites.
+ */
 export interface ProjectConfig {
   /** From the project's folder. The first that exists is edited, else the first. */
   files: readonly string[];
@@ -82,6 +85,13 @@ export interface ProjectConfig {
   searches: 'start-folder' | 'up-to-root' | 'every-parent';
   /** What a project's entry does to the user's entry of the same name. */
   sameName: 'replaces' | 'merges';
+  /** An entry that is switched off in its own file keeps it from loading the one of that name in `alsoReads`. */
+  switchesOffOthers?: true;
+  /**
+   * Where a team's committed file differs from the user's config. With no runner to turn to, a variable is left to the
+   * tool even if it garbles some unusual values.
+   */
+  forTeam?: Partial<Pick<Tool, 'dialect' | 'features' | 'needsRunner' | 'needsBridge' | 'settings' | 'write' | 'read'>>;
 }
 
 export interface Tool extends EntryLayout {
@@ -132,8 +142,19 @@ export interface Tool extends EntryLayout {
   isSwitchedOff?(name: string, setting: SettingReader): boolean;
   /** The tools whose user configs this one also loads. */
   alsoReads?: readonly string[];
+  /** Set on the result of `inProject`. */
+  isInProject?: true;
   /** Shown when an entry changes between a command and a URL. */
   transportWarning?: string;
+}
+
+/** The same tool, with a repository's files in place of the user's. It counts as installed if one of them exists. */
+export function inProject(tool: Tool, { files, forTeam }: ProjectConfig): Tool {
+  // What a tool records for one person has no place in a committed entry, and a committed file is not private.
+  const { stateInEntry, isPrivate, isStateFile, settings, ...shared } = tool;
+  const { hasSeparateFiles, projectServers, alsoReads, transportWarning, ...rest } = shared;
+  const paths = ({ project = '' }: UserEnvironment): string[] => files.map((file) => join(project, file));
+  return { ...rest, ...forTeam, isInProject: true, files: paths, installPaths: paths, programs: [] };
 }
 
 export function isInstalled(tool: Tool, user: UserEnvironment): boolean {

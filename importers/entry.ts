@@ -71,6 +71,8 @@ export interface SkippedEntry extends RawEntry {
 export interface ImportContext {
   home: string;
   env: Variables;
+  /** The repository's root, for an import into a project. */
+  project?: string;
   sources: SourceList;
   /** The text of a server script of 0.1.0. */
   readScript?(path: string): string | undefined;
@@ -84,7 +86,7 @@ export const toolTitlesOf = (entries: readonly RawEntry[]): string => entries.ma
 
 /** The command that makes this entry the registry's server. */
 export const takeCommand = ({ tool, name }: RawEntry): string =>
-  `dotmcp import ${tool.name} --take ${shellQuote(name)}`;
+  `dotmcp import ${tool.isInProject ? '--project ' : ''}${tool.name} --take ${shellQuote(name)}`;
 
 /** The different values that several entries have for one setting. Empty ones do not count. */
 export const distinctValues = <T>(values: readonly (T | undefined)[]): T[] => [

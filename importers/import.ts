@@ -1,6 +1,6 @@
 // A whole import, as `init` and `import` run it. It writes the registry, secrets and the ledger, and no tool's config.
 
-import { TOOLS, toolNamed } from '../generators/index.ts';
+import { chooseTools, TOOLS, toolsOf } from '../generators/index.ts';
 import type { Tool } from '../generators/tool.ts';
 import { claimOn, type Ledger, readLedger, withClaims, withRecords } from '../injectors/ledger.ts';
 import type { ConfigFailure } from '../injectors/plan.ts';
@@ -21,6 +21,7 @@ import { hasLiteralSecret } from './oauth.ts';
 import { placeholderWarnings } from './placeholders.ts';
 import { type ImportJob, type ImportPlan, planImport } from './plan.ts';
 import { type MovedEntry, markMovedEntries, planPrivateServers } from './private-servers.ts';
+import { withUnableToolsExcluded } from './project.ts';
 import { recoverSecrets } from './recover-secrets.ts';
 import { replacementNotes, secretStoreFor } from './replace.ts';
 import { type Survey, surveyTools } from './survey.ts';
@@ -87,8 +88,9 @@ export async function prepareImport(
   machine: Machine,
   { take, resolve, isOtherRegistry, mayShare }: ImportChoices = {},
 ): Promise<PreparedImport> {
-  const survey = surveyTools(machine);
   const combined = files.registry;
+  const tools = chooseTools(undefined, combined.settings, machine);
+  const survey = surveyTools(machine, tools);
   const secrets = secretStoreFor(files, machine.paths);
   // On a second machine, an entry that differs from its server only in holding the key is that same server.
   const missing = new Set(combined.servers.flatMap((server) => missingSecretsOf(server, machine.paths)));
@@ -100,7 +102,8 @@ export async function prepareImport(
   const job = defaultJob(survey, combined.servers, secrets);
   const planned = await planImport({ ...job, entries, from, take, resolve: resolve ?? job.resolve });
   const moved = await planPrivateServers(survey.privateEntries(), planned, { ...job, from });
-  const plan = await withSharingSettled(planned, combined.settings.tools?.map(toolNamed) ?? survey.installed, mayShare);
+  const settled = await withSharingSettled(planned, tools, mayShare);
+  const plan = machine.project ? withUnableToolsExcluded(settled, tools, machine) : settled;
   const { edited, added, changed, notes: editNotes } = editForImport(plan, files, secrets, machine, !isOtherRegistry);
 
   const isImporting = from.length > 0;
@@ -155,11 +158,15 @@ export async function commitImport(prepared: PreparedImport, paths: Paths): Prom
  * For servers that are about to be removed or disabled. Until the first apply after an import, a tool's entry is not in
  * the ledger, and would stay behind. This claims each entry that is the same as its server.
  */
-export async function adoptEntriesOf(servers: readonly Server[], machine: Machine): Promise<void> {
-  const job = defaultJob(surveyTools(machine), servers, new SecretStore(machine.paths));
+export async function adoptEntriesOf(
+  servers: readonly Server[],
+  machine: Machine,
+  tools?: readonly Tool[],
+): Promise<void> {
+  const job = defaultJob(surveyTools(machine, tools), servers, new SecretStore(machine.paths));
   const names = new Set(servers.map(({ name }) => name));
   const entries = job.entries.filter(({ name, isOurs }) => !isOurs && names.has(name));
-  const { present } = await planImport({ ...job, entries });
+  const { present } = await planImport({ ...job, entries, from: toolsOf(machine) });
   const matching = present.flatMap(({ members }) => members);
   await changeClaims(matching, [], machine.paths);
 }

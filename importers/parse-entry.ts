@@ -2,6 +2,7 @@
 
 import { TOOL_NAMES } from '../generators/index.ts';
 import type { RawEntrySpec } from '../generators/tool.ts';
+import { projectProblemOf } from '../registry/project.ts';
 import { problemsWithNewServer } from '../registry/validate.ts';
 import { variablesInScriptOf } from '../system/command-line.ts';
 import { type Data, dataKey, isTable, sameData, type Table, tableOf, withoutEmpty } from '../system/data.ts';
@@ -32,9 +33,13 @@ function withoutForwarding(connection: Connection): Connection {
   return { ...connection, env: withoutVariables(connection.env, isForwarded) };
 }
 
+/** The bridge takes the place of mcp-remote, except in a project, which has no bridge. */
 const unwrapCommand = (connection: Connection, context: ImportContext): Unwrapped =>
   unwrapOurs(connection, context) ??
-  unwrapMcpRemote(connection) ?? { connection: withoutForwarding(connection), client: {} };
+  (context.project ? undefined : unwrapMcpRemote(connection)) ?? {
+    connection: withoutForwarding(connection),
+    client: {},
+  };
 
 /** The folders in which VS Code and its forks keep an extension's files. Their names change with its version. */
 const EXTENSION_FOLDER = /\/User\/globalStorage\/|\/\.(vscode|cursor|windsurf|antigravity)[\w-]*\/extensions\//;
@@ -108,6 +113,15 @@ function checkImportable(entry: ParsedEntry, hasSecrets: boolean, env: Variables
     );
 }
 
+/** A key stays in the entry that has it: it must not get into dotmcp.yaml, and may have no other copy. */
+function checkSuitsProject(entry: ParsedEntry, { project, env }: ImportContext): void {
+  if (entry.runsOurs) throw notImportable('it runs dotmcp, which a teammate may not have');
+  const overrides = { [entry.tool.name]: extraKeysOf({}, entry) };
+  const server = withoutEmpty({ name: 'any', ...entry.connection, oauth: entry.client });
+  const problem = projectProblemOf({ ...hideSecrets(server, () => 'file', env), overrides }, project);
+  if (problem) throw notImportable(`its ${problem.message}`);
+}
+
 /** A function that parses and checks an entry. One that cannot be imported comes back with the reason. */
 export function entryParser(context: ImportContext): (raw: RawEntry) => ParsedEntry | SkippedEntry {
   // Most tools have the same connection for a server, and looking for its secrets is the slow part.
@@ -119,6 +133,7 @@ export function entryParser(context: ImportContext): (raw: RawEntry) => ParsedEn
         throw notImportable('it holds a date or a "__proto__" key, which the registry cannot store');
       const key = dataKey([entry.connection, entry.client]);
       if (!hasSecrets.has(key)) hasSecrets.set(key, checkServer(entry, context.env));
+      if (context.project) checkSuitsProject(entry, context);
       checkImportable(entry, hasSecrets.get(key) === true, context.env);
       return entry;
     } catch (error) {

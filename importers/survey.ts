@@ -3,7 +3,7 @@
 import { dirname, join } from 'node:path';
 import { hasCursorLogin } from '../bridge/sources/cursor/caches.ts';
 import { cursorDataFolder, cursorMint } from '../generators/cursor-mint.ts';
-import { installedTools, TOOLS } from '../generators/index.ts';
+import { installedTools, toolsOf } from '../generators/index.ts';
 import type { SettingReader, Tool } from '../generators/tool.ts';
 import { type ParsedConfig, parseConfig, valuesMatching } from '../injectors/entries.ts';
 import type { ConfigDocument } from '../injectors/formats/document.ts';
@@ -16,6 +16,7 @@ import type { Machine, UserEnvironment } from '../system/machine.ts';
 import { displayPath } from '../system/messages.ts';
 import { readText } from '../system/os/read-file.ts';
 import { foldersUpFrom } from '../system/os/repository.ts';
+import { checkNoLink } from '../system/project.ts';
 import { readSourceList } from '../system/source-list.ts';
 import type { ImportContext, RawEntry } from './entry.ts';
 
@@ -39,22 +40,25 @@ export interface PrivateEntry extends RawEntry {
 
 /** Pi and OMP share a variable that moves their file. It then belongs to whichever is installed. */
 function ownerOf(path: string, installed: readonly Tool[], user: UserEnvironment): Tool | undefined {
-  const sharing = TOOLS.filter((each) => each.files(user).includes(path));
+  const sharing = toolsOf(user).filter((each) => each.files(user).includes(path));
+  // Of the tools that share a project's file, the first writes it.
+  if (user.project) return installed.find((each) => sharing.includes(each));
   return sharing.findLast((each) => installed.includes(each)) ?? sharing[0];
 }
 
-function settingReader(path: string, { document }: ParsedConfig): SettingReader {
+function settingReader(path: string, { document }: ParsedConfig, project: string | undefined): SettingReader {
   const siblings = new Map<string, ConfigDocument>();
   return (keys, file) => {
     if (!file) return document.get(keys);
     const sibling = join(dirname(path), file);
+    checkNoLink(sibling, project);
     if (!siblings.has(file)) siblings.set(file, openDocument(readText(sibling) ?? '', 'jsonc', displayPath(sibling)));
     return siblings.get(file)?.get(keys);
   };
 }
 
-function rawEntriesIn(tool: Tool, path: string, config: ParsedConfig, ledger: Ledger): RawEntry[] {
-  const setting = settingReader(path, config);
+function rawEntriesIn(tool: Tool, path: string, config: ParsedConfig, ledger: Ledger, project?: string): RawEntry[] {
+  const setting = settingReader(path, config, project);
   return [...config.entries.byName].flatMap(([name, found]) => {
     const isOurs = claimOn(ledger.files[path], name) !== undefined;
     const isSwitchedOff = tool.isSwitchedOff?.(name, setting);
@@ -100,19 +104,22 @@ function privateEntriesIn(tool: Tool, path: string, { document }: ParsedConfig):
   });
 }
 
-export function surveyTools(machine: Machine): Survey {
-  const installed = installedTools(machine);
+/** In a project it reads only the files of the `listed` tools, since dotmcp leaves the others alone. */
+export function surveyTools(machine: Machine, listed: readonly Tool[] = toolsOf(machine)): Survey {
+  const { project } = machine;
+  const installed = project ? [...listed] : installedTools(machine);
   const ledger = readLedger(machine.paths);
   const failures: ConfigFailure[] = [];
   const configs: [Tool, string, ParsedConfig][] = [];
 
   function readConfig(tool: Tool, path: string): RawEntry[] {
     try {
+      checkNoLink(path, project);
       const text = readText(path);
       if (!text || (ownerOf(path, installed, machine) ?? tool) !== tool) return [];
       const parsed = parseConfig(tool, text, displayPath(path));
       configs.push([tool, path, parsed]);
-      return rawEntriesIn(tool, path, parsed, ledger);
+      return rawEntriesIn(tool, path, parsed, ledger, project);
     } catch (error) {
       failures.push({ tool, path, error: toUserError(error) });
       return [];
@@ -121,19 +128,22 @@ export function surveyTools(machine: Machine): Survey {
   const readTool = (tool: Tool): RawEntry[] =>
     firstOfEachName(tool.files(machine).flatMap((path) => readConfig(tool, path)));
 
-  const entries = TOOLS.flatMap(readTool);
-  const minted = new Map(readTool(cursorMint).map(({ name, value }) => [name, value]));
+  const entries = (project ? listed : toolsOf(machine)).flatMap(readTool);
+  const minted = new Map((project ? [] : readTool(cursorMint)).map(({ name, value }) => [name, value]));
   const context: ImportContext = {
     home: machine.home,
     env: machine.env,
+    project,
     sources: readSourceList(machine.paths),
-    readScript: (path) => readText(path),
+    // A project's entry could name any file of the user's as its script.
+    readScript: (path) => (project ? undefined : readText(path)),
     cursorEntry(source) {
       const entry = minted.get(source);
       if (isTable(entry)) return entry;
-      return hasCursorLogin(cursorDataFolder(machine), source) ? {} : undefined;
+      return !project && hasCursorLogin(cursorDataFolder(machine), source) ? {} : undefined;
     },
   };
-  const privateEntries = (): PrivateEntry[] => configs.flatMap((config) => privateEntriesIn(...config));
+  // A project's file has no private entries, whatever keys it holds.
+  const privateEntries = (): PrivateEntry[] => (project ? [] : configs.flatMap((config) => privateEntriesIn(...config)));
   return { entries, installed, failures, context, privateEntries };
 }

@@ -19,6 +19,7 @@ import {
   writeFileSafely,
 } from '../system/os/write-file.ts';
 import type { Paths } from '../system/paths.ts';
+import { prepareProjectFile } from '../system/project.ts';
 import { type Ledger, readLedger, sameLedger, withRecords, writeLedger } from './ledger.ts';
 import { changesText, type FileChange, fileHolds } from './live-file.ts';
 import type { OwnFileChange } from './own-files.ts';
@@ -50,14 +51,15 @@ export const updateLedger = (paths: Paths, change: (ledger: Ledger) => Ledger): 
   withApplyLock(paths, () => writeLedger(paths, change(readLedger(paths))));
 
 /** False if another program wrote the file since it was read, or straight after this write. */
-function writeConfig(file: FilePlan): boolean {
-  const { live, after, mode } = file;
+function writeConfig(file: FilePlan, { project }: Paths): boolean {
+  const { live, after } = file;
   const stillWanted = (): boolean => fileHolds(live.path, live.bytes);
   if (changesText(file)) {
     const bytes = after === undefined ? undefined : Buffer.from(after);
     if (bytes) {
       // An existing file keeps its owner. A variable such as CODEX_HOME can put a new one outside root's home.
       if (!live.bytes) checkNotRootInUsersFolder(realTarget(live.path));
+      const mode = project ? prepareProjectFile(live.path, project) : file.mode;
       if (!writeFileSafely(live.path, bytes, { mode, stillWanted })) return false;
     } else if (stillWanted()) rmSync(realTarget(live.path));
     if (!fileHolds(live.path, bytes)) return false;
@@ -149,12 +151,12 @@ class Commit {
     }
   }
 
-  private writeConfigs(files: readonly FilePlan[]): { written: FilePlan[]; overwritten: FilePlan[] } {
+  private writeConfigs({ files, paths }: Plan): { written: FilePlan[]; overwritten: FilePlan[] } {
     const written: FilePlan[] = [];
     const overwritten: FilePlan[] = [];
     for (const file of files) {
       try {
-        (writeConfig(file) ? written : overwritten).push(file);
+        (writeConfig(file, paths) ? written : overwritten).push(file);
       } catch (error) {
         this.fail(file, error);
       }
@@ -177,7 +179,7 @@ class Commit {
     const ownFilesChange = ownAtEnd.length > 0;
     if (ownFilesChange) this.writeOwnFiles(plan.ownChanges(during, []).filter(({ after }) => after !== undefined));
 
-    const { written, overwritten } = this.writeConfigs(plan.files);
+    const { written, overwritten } = this.writeConfigs(plan);
 
     // An overwritten config may hold the old entries or the new ones, so it keeps both claims.
     const end = withRecords(

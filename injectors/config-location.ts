@@ -33,6 +33,7 @@ export function locateConfig(target: Target): LocatedTarget {
 
 /** One for each config that gets the target's entries. Files that are links to each other count as one. */
 export function locateConfigs(target: Target): LocatedTarget[] {
+  if (target.files.length === 0) return [];
   if (!target.tool.hasSeparateFiles) return [locateConfig(target)];
   const located = target.files.map((file) => locateConfig({ ...target, files: [file] }));
   return [...groupBy(located, ({ realPath }) => realPath).values()].map(([first]) => first);
@@ -42,6 +43,8 @@ export function locateConfigs(target: Target): LocatedTarget[] {
 function followingFile(ledger: Ledger, { target, path, realPath }: LocatedTarget): Ledger {
   const isSameFile = (old: string): boolean =>
     realPathOf(old) === realPath || (target.files.includes(old) && !existsSync(old));
+  // A link in a repository must not move another file's claims.
+  if (target.tool.isInProject && realPath !== path) return ledger;
   let moved = ledger;
   for (const [old, record] of Object.entries(ledger.files)) {
     if (record.tool === target.tool.name && old !== path && isSameFile(old)) moved = withRecordMoved(moved, old, path);
@@ -59,6 +62,8 @@ export function checkNotShared(
   all: readonly LocatedTarget[],
   ledger: Ledger,
 ): void {
+  // A project's files are fixed, and are no links.
+  if (target.tool.isInProject) return;
   const inThisRun = all.find((other) => other.target !== target && other.realPath === realPath)?.target.tool.name;
   const earlier = ledger.files[path]?.tool;
   const other = inThisRun ?? (earlier === target.tool.name ? undefined : earlier);

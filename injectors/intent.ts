@@ -3,7 +3,8 @@
 import { existsSync } from 'node:fs';
 import { normalize } from 'node:path';
 import { generate, serversFor } from '../generators/generate.ts';
-import { chooseTools, INTERNAL_TOOLS, TOOL_NAMES, toolNamed } from '../generators/index.ts';
+import { chooseTools, INTERNAL_TOOLS, PROJECT_TOOLS, TOOL_NAMES, toolNamed } from '../generators/index.ts';
+import { projectWarnings } from '../generators/project-advice.ts';
 import { isInternal, type Target } from '../generators/target.ts';
 import type { Tool } from '../generators/tool.ts';
 import type { Locking } from '../packages/locking.ts';
@@ -12,6 +13,7 @@ import { rememberSecretsIn } from '../registry/known-secrets.ts';
 import { parseLayers, type Registry, type RegistryText, readRegistryText, readYamlText } from '../registry/load.ts';
 import { type RegistryFiles, unusedItemWarnings, withLocalFile } from '../registry/local/read.ts';
 import { locateRegistry, lockPathOf } from '../registry/locate.ts';
+import { checkProjectRegistry } from '../registry/project.ts';
 import { missingSecretsOf } from '../registry/secrets.ts';
 import { checkProfile, DEFAULT_PROFILE, isInProfile, type Server } from '../registry/server.ts';
 import { mapValues } from '../system/data.ts';
@@ -21,6 +23,7 @@ import { expandHome } from '../system/paths.ts';
 import { resolveReferences } from '../system/references.ts';
 import type { RegistryChoice } from './ledger.ts';
 import { lastApplied } from './pending-injection.ts';
+import { projectChoice } from './project-record.ts';
 import { type FormerNames, findRenames } from './renames.ts';
 
 /** The options that choose a registry, a profile and tools. */
@@ -68,12 +71,13 @@ export interface Intent {
   failedInstalls: ReadonlySet<string>;
   /** Secrets to save before any config is written. */
   recoveredSecrets: RecoveredSecret[];
-  /** The warnings from loading the registry. */
+  /** The warnings about the registry. */
   warnings: string[];
 }
 
 /** The registry's files and the profile: from the options, else from the environment, else as in the last apply. */
 export async function chooseRegistry(options: SelectionOptions, machine: Machine): Promise<RegistryChoice> {
+  if (machine.project) return projectChoice(machine.paths);
   const last = lastApplied(machine.paths);
   const named = options.work ? 'work' : options.profile || machine.env.DOTMCP_PROFILE;
   const registries = await locateRegistry(machine, options.registry, last?.registries);
@@ -83,6 +87,12 @@ export async function chooseRegistry(options: SelectionOptions, machine: Machine
 /** Validates the texts of a registry, and puts this machine's local file on top. */
 export function parseRegistryFiles(texts: readonly RegistryText[], { paths }: Machine): RegistryFiles {
   const layers = parseLayers(texts, TOOL_NAMES);
+  if (paths.project)
+    for (const layer of layers)
+      checkProjectRegistry(
+        layer,
+        PROJECT_TOOLS.map(({ name }) => name),
+      );
   return withLocalFile(layers, { path: paths.localFile, text: readYamlText(paths.localFile) }, TOOL_NAMES);
 }
 
@@ -95,14 +105,15 @@ export const loadedFrom = (files: RegistryFiles, choice: RegistryChoice): Loaded
 
 /** The registry with `locked` set on each server that a lock holds. With no lock, it loads none of that code. */
 async function withLocking(loaded: LoadedRegistry, machine: Machine): Promise<LoadedRegistry> {
-  if (loaded.locking || !hasLock(loaded)) return loaded;
+  if (loaded.locking || !hasLock(loaded, machine)) return loaded;
   const { readLocking, withLocks } = await import('../packages/locking.ts');
   const locking = readLocking(loaded.files, machine);
   return { ...loaded, locking, servers: withLocks(loaded.servers, locking, machine) };
 }
 
-export const hasLock = ({ files }: LoadedRegistry): boolean =>
-  files.layers.some(({ path }) => existsSync(lockPathOf(path)));
+/** A locked package starts through the runner, so a project has no lock, whatever files its repository holds. */
+export const hasLock = ({ files }: LoadedRegistry, { project }: Pick<Machine, 'project'> = {}): boolean =>
+  !project && files.layers.some(({ path }) => existsSync(lockPathOf(path)));
 
 /** Reads and validates the chosen registry, for a command that needs to know which file says what. */
 export async function loadFiles(
@@ -155,7 +166,8 @@ export async function intentFor(
   const { choice, settings } = loaded;
   const bases = basePaths(loaded, machine.home);
   const inProfile = loaded.servers.filter((server) => isInProfile(server, choice.profile));
-  const tools = [...userTools, ...INTERNAL_TOOLS.filter((tool) => tool.isNeeded(userTools, inProfile, machine))];
+  const internal = machine.project ? [] : INTERNAL_TOOLS;
+  const tools = [...userTools, ...internal.filter((tool) => tool.isNeeded(userTools, inProfile, machine))];
   runCommand ??= (reference) => resolveReferences(reference, machine);
   const servers = await resolveAllApplyTimeCommands(serversFor(tools, inProfile), runCommand);
   const missing = servers.map((server) => [server.name, missingSecretsOf(server, machine.paths)] as const);
@@ -171,7 +183,7 @@ export async function intentFor(
     missingSecrets: new Map(missing.filter(([, names]) => names.length > 0)),
     failedInstalls: new Set(),
     recoveredSecrets: [],
-    warnings: loaded.warnings,
+    warnings: [...loaded.warnings, ...(machine.project ? projectWarnings(servers, userTools, machine.project) : [])],
     targets,
     formerNames: findRenames({ choice, declared, servers, targets }, machine.paths),
   };

@@ -7,6 +7,7 @@ import { groupBy, type KeyPath, ownValue, sameData } from '../system/data.ts';
 import { abbreviateHome, expandHome, type Paths } from '../system/paths.ts';
 import { readStored, type StoredFormat, writeStored } from '../system/stored/format.ts';
 import * as is from '../system/stored/shape.ts';
+import { projectChoice, readProjectRecord, writeProjectRecord } from './project-record.ts';
 
 /**
  * Says that dotmcp owns one entry. For example, `{ source: 'linear', keys: [['enabled']] }` is a bridge entry for the
@@ -151,6 +152,7 @@ const mapLedgerPaths = ({ last, offer, files }: StoredLedger, mapPath: MapPath):
 });
 
 export function readLedger(paths: Paths): Ledger {
+  if (paths.project) return { last: projectChoice(paths), files: readProjectRecord(paths, paths.project) };
   const stored = readStored(LEDGER_FORMAT, paths.ledger) ?? { files: {} };
   const { offer, ...rest } = mapLedgerPaths(stored, fromStoredPath(paths));
   return { ...rest, pendingInjection: offer };
@@ -161,9 +163,10 @@ export const sameLedger = (a: Ledger, b: Ledger): boolean => JSON.stringify(a) =
 
 /** The caller holds the apply lock. A ledger that has not changed is not written. */
 export function writeLedger(paths: Paths, ledger: Ledger): void {
-  if (sameLedger(ledger, readLedger(paths))) return;
   const { pendingInjection: offer, ...rest } = ledger;
-  writeStored(LEDGER_FORMAT, paths.ledger, mapLedgerPaths({ ...rest, offer }, toStoredPath(paths)));
+  if (paths.project) writeProjectRecord(paths, paths.project, ledger.files);
+  else if (!sameLedger(ledger, readLedger(paths)))
+    writeStored(LEDGER_FORMAT, paths.ledger, mapLedgerPaths({ ...rest, offer }, toStoredPath(paths)));
 }
 
 export const claimOn = (record: FileRecord | undefined, name: string): Claim | undefined =>

@@ -8,13 +8,15 @@ import type { Tool } from '../generators/tool.ts';
 import { sameData } from '../system/data.ts';
 import { toUserError, type UserError } from '../system/errors.ts';
 import type { Paths } from '../system/paths.ts';
+import { checkNoLink } from '../system/project.ts';
 import { checkNotShared, type LocatedTarget, ledgerFor, locateConfigs, realPathOf } from './config-location.ts';
 import { type Intent, waitingServers } from './intent.ts';
-import { dependentsIn, type Ledger, mergeRecords, withRecords } from './ledger.ts';
-import { changesText, readLive } from './live-file.ts';
+import { claimOn, dependentsIn, type Ledger, mergeRecords, withRecords } from './ledger.ts';
+import { changesText, type FileChange, readLive } from './live-file.ts';
 import { findLiveNeeds, type LiveNeed } from './live-needs.ts';
 import { type OwnFileChange, planOwnFiles } from './own-files.ts';
 import { type FilePlan, planFile, readBase } from './plan-file.ts';
+import { checkNoneUnwanted, droppedTargets, recordChanges, withNamesOnly } from './project-plan.ts';
 
 /** A config that is left alone because of an error. The other configs are still planned and written. */
 export interface ConfigFailure {
@@ -44,6 +46,7 @@ async function planTarget(
   const { target, path, realPath } = located;
   const { tool, routes } = target;
   if (target.error) throw target.error;
+  for (const file of target.files) checkNoLink(file, intent.machine.project);
   const basePath = intent.bases[tool.name];
   // A config that is a symlink to its own base is edited in place. Otherwise its entries would be the base's, and stay.
   const base = basePath && realPathOf(basePath) === realPath ? undefined : readBase(tool, basePath);
@@ -54,6 +57,8 @@ async function planTarget(
     return tool.keepsEntry(name, intent.servers, dependents);
   };
   const waiting = waitingServers(intent);
+  // An entry that only switches a server off must not replace one that was written by hand.
+  for (const { name } of target.unwanted ?? []) if (!claimOn(ledger.files[path], name)) waiting.add(name);
   const isWaiting = (name: string): boolean => waiting.has(name);
 
   // A tool with two config files may merge them, so an entry that is written to one is removed from the other.
@@ -84,7 +89,8 @@ async function planTarget(
     isWaiting,
     formerNames: intent.formerNames,
   });
-  return [main, ...others];
+  checkNoneUnwanted(target, [main, ...others]);
+  return [main, ...others].map((file) => withNamesOnly(file, intent.machine.project));
 }
 
 const withPlannedRecords = (ledger: Ledger, files: readonly FilePlan[]): Ledger =>
@@ -98,7 +104,7 @@ export async function makePlan(intent: Intent, otherNeeds: () => LiveNeed[] = ()
   const { machine } = intent;
   const files: FilePlan[] = [];
   const failures: ConfigFailure[] = [];
-  const all = intent.targets.flatMap(locateConfigs);
+  const all = [...intent.targets, ...droppedTargets(intent)].flatMap(locateConfigs);
   const ledger = ledgerFor(all, machine.paths);
   const liveNeeds = (written: readonly FilePlan[]): LiveNeed[] => [
     ...findLiveNeeds(machine, ledger, written),
@@ -122,6 +128,7 @@ export async function makePlan(intent: Intent, otherNeeds: () => LiveNeed[] = ()
     ledger,
     remembered: { last: intent.choice, pendingInjection: undefined },
     ownChanges(next, written) {
+      if (machine.project) return [];
       const upToDate = new Set(written.map(({ live }) => live.path));
       return planOwnFiles(intent, { ledger: next, upToDate, liveNeeds: () => liveNeeds(written) });
     },
@@ -153,5 +160,10 @@ export const driftedFiles = (plan: Plan): FilePlan[] => plan.files.filter(isDrif
 
 export const driftedOwnFiles = (plan: Plan): OwnFileChange[] => plan.ownChanges(ledgerAfter(plan), plan.files);
 
+/** For a project, the change to its committed record. */
+export const driftedRecord = (plan: Plan): FileChange[] => recordChanges(plan.paths, ledgerAfter(plan));
+
 export const needsCommit = (plan: Plan): boolean =>
-  driftedFiles(plan).length > 0 || !sameData(ledgerAfter(plan), plan.ledger) || driftedOwnFiles(plan).length > 0;
+  driftedFiles(plan).length > 0 ||
+  !sameData(ledgerAfter(plan), plan.ledger) ||
+  driftedOwnFiles(plan).length + driftedRecord(plan).length > 0;

@@ -1,10 +1,11 @@
 // Reads the registry's files, validates them, and combines them into one list of servers.
 
-import { dirname, resolve } from 'node:path';
+import { basename, dirname, resolve } from 'node:path';
 import { type Data, mapValues } from '../system/data.ts';
 import { UserError } from '../system/errors.ts';
 import { displayPath } from '../system/messages.ts';
 import { readText } from '../system/os/read-file.ts';
+import { PROJECT_REGISTRY } from '../system/paths.ts';
 import { nearest } from '../system/text/suggest.ts';
 import { scalarReaderFor } from './fields.ts';
 import type { Problem } from './rules.ts';
@@ -44,6 +45,8 @@ export function readYamlText(path: string): string | undefined {
 export function readRegistryText(path: string): RegistryText {
   const text = readYamlText(path);
   if (text !== undefined) return { path, text };
+  if (basename(path) === PROJECT_REGISTRY)
+    throw new UserError('usage', `There is no ${displayPath(path)}. Start one with \`dotmcp init --project\`.`);
   throw new UserError(
     'usage',
     `There is no registry at ${displayPath(path)}. Name one with --registry, or start one with \`dotmcp init\`.`,

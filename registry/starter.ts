@@ -60,6 +60,9 @@ const withSchemaLine = (text: string, { registry, schema }: StarterPaths): strin
 
 export const starterRegistry = (paths: StarterPaths): string => withSchemaLine(readTemplate('mcp_servers.yaml'), paths);
 
+export const starterProjectRegistry = (toolNames: readonly string[]): string =>
+  readTemplate('dotmcp.yaml').replace('tools: []', `tools: [${toolNames.join(', ')}]`);
+
 /** The text of the registry that is in use, for chezmoi to take over. One that would break or leak there is refused. */
 export function movedRegistry(
   [path = '', ...otherLayers]: readonly string[],

@@ -6,6 +6,7 @@ import { writeMessage } from '../system/messages.ts';
 import { defineConfigCommands } from './cli/config-commands.ts';
 import { commandNamed } from './cli/options.ts';
 import { definePackageCommands } from './cli/package-commands.ts';
+import { defineProjectOption } from './cli/project-option.ts';
 import { defineRegistryCommands } from './cli/registry-commands.ts';
 import { defineSecretCommands } from './cli/secret-commands.ts';
 import { defineServerCommands, defineSetupCommands } from './cli/server-commands.ts';
@@ -56,6 +57,7 @@ runProgram('dotmcp', async (args, machine) => {
   for (const defineGroup of groups) {
     if (!commandNamed(program, args[0])) defineGroup(program, machine);
   }
+  defineProjectOption(program, machine);
   try {
     await program.parseAsync(args, { from: 'user' });
   } catch (error) {

@@ -11,6 +11,8 @@ export interface UserEnvironment {
   cwd: string;
   env: Variables;
   platform: NodeJS.Platform;
+  /** With `--project`, the repository's root. The tools' configs are then their project files. */
+  project?: string;
 }
 
 export interface Machine extends UserEnvironment {

@@ -5,6 +5,8 @@ import { join } from 'node:path';
 export interface Paths {
   /** The user's home. Stored paths start with `~` in its place, so that a home can be moved or copied. */
   home: string;
+  /** With `--project`, the root of the repository that these paths are for. */
+  project?: string;
   defaultRegistry: string;
   /** This machine's differences from the registry. */
   localFile: string;
@@ -28,9 +30,27 @@ export interface Paths {
   packagesLock: string;
 }
 
+const STATE = '.local/state/dotmcp';
+
+export const PROJECT_REGISTRY = 'dotmcp.yaml';
+
 /** XDG variables move none of these: some tools strip them, and a bridge must find the same tokens as the terminal. */
-export function pathsFor(home: string): Paths {
-  const state = join(home, '.local/state/dotmcp');
+export const pathsFor = (home: string): Paths => pathsAround(home, join(home, STATE));
+
+/** A project's registry and ledger are in its repository, and all else is in a private folder named `id`. */
+export function projectPathsFor(home: string, project: string, id: string): Paths {
+  const state = join(home, STATE, 'projects', id);
+  return {
+    ...pathsAround(home, state),
+    project,
+    defaultRegistry: join(project, PROJECT_REGISTRY),
+    ledger: join(project, '.dotmcp-entries'),
+    // No command writes this file, so a project has no local differences.
+    localFile: join(state, 'mcp_servers.local.yaml'),
+  };
+}
+
+function pathsAround(home: string, state: string): Paths {
   return {
     home,
     defaultRegistry: join(home, '.config/dotmcp/mcp_servers.yaml'),

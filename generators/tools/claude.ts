@@ -7,6 +7,7 @@ import type { UserEnvironment } from '../../system/machine.ts';
 import { BRACED_REFERENCE, defineDialect, writeWithEmptyDefaultOnly } from '../dialect.ts';
 import { commonFields, compact, configFolder, hostedType, isSse, toMilliseconds, toSeconds } from '../entry.ts';
 import type { Tool } from '../tool.ts';
+import { mcpJsonDialect, writeMcpJsonEntry } from './mcp-json.ts';
 
 const file = (user: UserEnvironment): string => join(configFolder(user, 'CLAUDE_CONFIG_DIR', '.'), '.claude.json');
 
@@ -16,7 +17,12 @@ export const claude: Tool = {
   files: (user) => [file(user)],
   installPaths: (user) => [file(user), configFolder(user, 'CLAUDE_CONFIG_DIR', '.claude')],
   programs: ['claude'],
-  project: { files: ['.mcp.json'], searches: 'every-parent', sameName: 'replaces' },
+  project: {
+    files: ['.mcp.json'],
+    searches: 'every-parent',
+    sameName: 'replaces',
+    forTeam: { dialect: mcpJsonDialect, write: writeMcpJsonEntry },
+  },
   syntax: 'json',
   serversAt: ['mcpServers'],
   // It keeps its own state in this file, and writes it under `.claude.json.lock` (observed; files.test.ts).

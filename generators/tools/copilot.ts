@@ -22,6 +22,7 @@ import {
   toSeconds,
 } from '../entry.ts';
 import type { Tool } from '../tool.ts';
+import { mcpJsonDialect, writeMcpJsonEntry } from './mcp-json.ts';
 
 /** About how long it waits for a server to start, unless `timeout` is longer (observed; slow-start.test.ts). */
 const DEFAULT_TIMEOUT_SECONDS = 60;
@@ -36,7 +37,14 @@ export const copilot: Tool = {
   title: 'Copilot CLI',
   files: (user) => [join(configFolder(user, 'COPILOT_HOME', '.copilot'), 'mcp-config.json')],
   programs: ['copilot'],
-  project: { files: ['.mcp.json', '.github/mcp.json'], searches: 'up-to-root', sameName: 'replaces' },
+  project: {
+    // It reads the second only in a folder that lacks the first (observed).
+    files: ['.mcp.json', '.github/mcp.json'],
+    searches: 'up-to-root',
+    sameName: 'replaces',
+    // Claude Code reads the same entries, and has none of the other features under these keys.
+    forTeam: { dialect: mcpJsonDialect, write: writeMcpJsonEntry, features: ['url', 'sse'] },
+  },
   syntax: 'jsonc',
   serversAt: ['mcpServers'],
   // This is a precaution, which the original scripts also take (see docs/migrating.md).

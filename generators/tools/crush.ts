@@ -2,7 +2,14 @@
 // Sources: the paths are in charmbracelet/crush, under internal/. "Newer" means as of version 0.90.
 
 import { join } from 'node:path';
-import { BRACED_OR_BARE_REFERENCE, defineDialect, EVERY_SLOT, writeWithoutDefault } from '../dialect.ts';
+import {
+  BRACED_OR_BARE_REFERENCE,
+  type Dialect,
+  defineDialect,
+  EVERY_SLOT,
+  type ValueSlot,
+  writeWithoutDefault,
+} from '../dialect.ts';
 import {
   allowListOf,
   bridgeWouldRefuse,
@@ -39,6 +46,20 @@ function needsBridge(spec: EntrySpec): boolean {
   return /^https:/i.test(url) || (mayAlterHeader && !bridgeWouldRefuse(spec));
 }
 
+/**
+ * Newer versions expand every string as a shell expands a here-document, and so run commands (shell/expand.go).
+ * Version 0.46 does much the same, but not in arguments or URLs, and it has no escape (config/resolve.go).
+ */
+const crushDialect = (writesVariablesIn: readonly ValueSlot[]): Dialect =>
+  defineDialect({
+    expandsIn: EVERY_SLOT,
+    writeReference: (name, fallback, slot) =>
+      writesVariablesIn.includes(slot) ? writeWithoutDefault(name, fallback, slot) : undefined,
+    referencePattern: REFERENCE,
+    ownReference: OTHER_SHELL_SYNTAX,
+    wouldRewrite: (text) => /[$`\\]/.test(text),
+  });
+
 export const crush: Tool = {
   name: 'crush',
   title: 'Crush',
@@ -49,19 +70,15 @@ export const crush: Tool = {
     return [join(folder, 'crush.json')];
   },
   programs: ['crush'],
-  project: { files: ['.crush.json', 'crush.json'], searches: 'every-parent', sameName: 'merges' },
+  project: {
+    files: ['.crush.json', 'crush.json'],
+    searches: 'every-parent',
+    sameName: 'merges',
+    forTeam: { dialect: crushDialect(['env', 'header']), needsBridge: undefined },
+  },
   syntax: 'json',
   serversAt: ['mcp'],
-  // Newer versions expand every string as a shell expands a here-document, and so run commands (shell/expand.go).
-  // Version 0.46 does much the same, but not in arguments or URLs, and it has no escape (config/resolve.go).
-  dialect: defineDialect({
-    expandsIn: EVERY_SLOT,
-    writeReference: (name, fallback, slot) =>
-      slot === 'header' ? writeWithoutDefault(name, fallback, slot) : undefined,
-    referencePattern: REFERENCE,
-    ownReference: OTHER_SHELL_SYNTAX,
-    wouldRewrite: (text) => /[$`\\]/.test(text),
-  }),
+  dialect: crushDialect(['header']),
   // `enabled_tools` is read, and never written: version 0.46 ignores it, and would offer every MCP tool.
   features: ['url', 'sse', 'deny', 'disabled'],
   needsBridge,

@@ -7,7 +7,7 @@ import { dirname, join } from 'node:path';
 import { copiesOf } from '../../system/entry-variables.ts';
 import type { UserEnvironment } from '../../system/machine.ts';
 import { variablesInScript } from '../../system/references.ts';
-import { BRACED_OR_BARE_REFERENCE, defineDialect, writeWithDefault } from '../dialect.ts';
+import { BRACED_OR_BARE_REFERENCE, type Dialect, defineDialect, writeWithDefault } from '../dialect.ts';
 import { bridgeWouldRefuse, commonFields, compact, configFolder, hostedType, isSse, listsServer } from '../entry.ts';
 import type { EntrySpec, Tool } from '../tool.ts';
 import { antigravityFolders } from './antigravity.ts';
@@ -63,23 +63,36 @@ function installPaths(user: UserEnvironment): string[] {
   return isShared ? OWN_FILES.map((name) => join(folder, name)) : [folder];
 }
 
+/** It expands a bare `$VAR`, and has no escape for it (observed; the case `dollar`). */
+const geminiDialect = (rewritten: RegExp): Dialect =>
+  defineDialect({
+    expandsIn: ['arg', 'env', 'url', 'header', 'secret'],
+    writeReference: writeWithDefault,
+    referencePattern: BRACED_OR_BARE_REFERENCE,
+    wouldRewrite: (text, slot, key) => rewritten.test(text) || (slot === 'env' && DROPPED.test(key ?? '')),
+  });
+
 export const gemini: Tool = {
   name: 'gemini',
   title: 'Gemini CLI',
   files: (user) => [join(geminiFolder(user), 'settings.json')],
   installPaths,
   programs: ['gemini'],
-  project: { files: ['.gemini/settings.json'], searches: 'start-folder', sameName: 'replaces' },
+  project: {
+    files: ['.gemini/settings.json'],
+    searches: 'start-folder',
+    sameName: 'replaces',
+    forTeam: {
+      // It leaves `$(` and `$@` alone (observed; projects.test.ts).
+      dialect: geminiDialect(/\$[\w{]/),
+      needsRunner: undefined,
+      needsBridge: ({ redirectUri }) => needsBridge({ redirectUri }),
+    },
+  },
   // A trailing comma stops it (observed).
   syntax: 'json-with-comments',
   serversAt: ['mcpServers'],
-  dialect: defineDialect({
-    expandsIn: ['arg', 'env', 'url', 'header', 'secret'],
-    writeReference: writeWithDefault,
-    referencePattern: BRACED_OR_BARE_REFERENCE,
-    // It expands a bare `$VAR`, and has no escape for it (observed; the case `dollar`).
-    wouldRewrite: (text, slot, key) => text.includes('$') || (slot === 'env' && DROPPED.test(key ?? '')),
-  }),
+  dialect: geminiDialect(/\$/),
   // An entry has no key that switches it off, and an unknown key prints an error (observed).
   features: FEATURES,
   // `gemini mcp disable` writes the second (packages/cli/src/config/mcp/mcpServerEnablement.ts).

@@ -27,6 +27,10 @@ export const kilo: Tool = {
     alsoReads: ['opencode.json', 'opencode.jsonc'],
     searches: 'up-to-root',
     sameName: 'merges',
+    // It merges its own file over OpenCode's (observed; projects.test.ts).
+    switchesOffOthers: true,
+    // Its dialect stays without variables: it skips a project file that has `{env:VAR}`, and says nothing (observed).
+    forTeam: { settings: [{ path: ['$schema'], value: 'https://app.kilo.ai/config.json' }] },
   },
   syntax: 'jsonc',
   serversAt: ['mcp'],

@@ -11,6 +11,7 @@ import {
   defineDialect,
   isEnvOrHeader,
   looksLikeVariableName,
+  namesLikelyVariable,
   readCommandOutput,
   readVariableName,
   writeWithDefault,
@@ -56,6 +57,8 @@ function survivesSecondPass([first, ...rest]: readonly ValuePart[]): boolean {
 const hasPlainWord = (values: Record<string, string> = {}): boolean =>
   Object.values(values).some(looksLikeVariableName);
 
+const isAlteredBySecondPass = (text: string): boolean => text === '' || namesLikelyVariable(text);
+
 const ompDialect: Dialect = {
   read: firstPass.read,
   write: (value, slot, key) =>
@@ -85,6 +88,13 @@ export const omp: Tool = {
     ],
     searches: 'start-folder',
     sameName: 'replaces',
+    // It starts one server for each name, and its own file comes first (observed; projects.test.ts).
+    switchesOffOthers: true,
+    forTeam: {
+      dialect: firstPass,
+      needsRunner: ({ env = {} }) => Object.values(env).some(isAlteredBySecondPass),
+      needsBridge: ({ headers = {} }) => Object.values(headers).some(isAlteredBySecondPass),
+    },
   },
   syntax: 'json',
   serversAt: ['mcpServers'],

@@ -49,13 +49,13 @@ export const writeFlatEntry = (spec: EntrySpec): Table =>
   });
 
 /** `droppedVariables` are the names that the tool takes out of an entry's `env`. */
-export const openCodeDialect = (droppedVariables?: RegExp): Dialect =>
+export const openCodeDialect = (droppedVariables?: RegExp, { writesVariables = false } = {}): Dialect =>
   defineDialect({
     expandsIn: EVERY_SLOT,
     // OpenCode 1 pastes a variable into the file's text before it parses it. So a backslash corrupts the value, and a
     // quote stops OpenCode (observed; the case `quoted` in servers.test.ts), which then prints the file with every
-    // secret in it (parse.ts). Kilo pastes it in the same way. No reference is safe to write.
-    writeReference: () => undefined,
+    // secret in it (parse.ts). Kilo pastes it in the same way. So a reference is written only where no runner can be.
+    writeReference: (name, fallback) => (writesVariables && fallback === undefined ? `{env:${name}}` : undefined),
     // It expands `{env:VAR}` and `{file:path}` (variable.ts). `import` turns the second into a `cat` command, so it
     // takes only a path that needs no quoting and is not relative to the config's folder.
     referencePattern: /\{env:(?<name>[A-Za-z_]\w*)\}|\{file:(?<file>~?\/[\w@%+:,./-]+)\}/g,

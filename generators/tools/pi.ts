@@ -42,7 +42,13 @@ export const pi: Tool = {
   files: (user) => [join(configFolder(user, 'PI_CODING_AGENT_DIR', '.pi/agent'), 'mcp.json')],
   installPaths: (user) => [configFolder(user, 'PI_CODING_AGENT_DIR', '.pi')],
   programs: ['pi'],
-  project: { files: ['.pi/mcp.json'], searches: 'start-folder', sameName: 'replaces' },
+  project: {
+    files: ['.pi/mcp.json'],
+    searches: 'start-folder',
+    sameName: 'replaces',
+    // Headers alone are no reason to refuse a server, since most servers that have them need no sign-in.
+    forTeam: { needsBridge: rejectsRedirectUri },
+  },
   syntax: 'json',
   serversAt: ['mcpServers'],
   dialect: defineDialect({

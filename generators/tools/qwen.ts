@@ -4,7 +4,7 @@
 
 import { join } from 'node:path';
 import type { Data } from '../../system/data.ts';
-import { BRACED_OR_BARE_REFERENCE, defineDialect, EVERY_SLOT, writeWithoutDefault } from '../dialect.ts';
+import { BRACED_OR_BARE_REFERENCE, type Dialect, defineDialect, EVERY_SLOT, writeWithoutDefault } from '../dialect.ts';
 import { commonFields, compact, configFolder, toMilliseconds, toSeconds } from '../entry.ts';
 import type { SettingReader, Tool } from '../tool.ts';
 import { FEATURES, readSettings, writeSettings } from './gemini-family.ts';
@@ -26,22 +26,32 @@ function isSwitchedOff(name: string, setting: SettingReader): boolean {
   return matchesAny(setting(['mcp', 'excluded']), name) || (Array.isArray(allowed) && !matchesAny(allowed, name));
 }
 
+/** It expands a bare `$VAR`, and has no escape for it (resolveEnvVarsInString; the case `dollar` in servers.test.ts). */
+const qwenDialect = (rewritten: RegExp): Dialect =>
+  defineDialect({
+    expandsIn: EVERY_SLOT,
+    writeReference: (name, ...rest) => (NOT_EXPANDED.test(name) ? undefined : writeWithoutDefault(name, ...rest)),
+    referencePattern: BRACED_OR_BARE_REFERENCE,
+    wouldRewrite: (text) => rewritten.test(text),
+  });
+
 export const qwen: Tool = {
   name: 'qwen',
   title: 'Qwen Code',
   files: (user) => [join(configFolder(user, 'QWEN_HOME', '.qwen'), 'settings.json')],
   programs: ['qwen'],
-  project: { files: ['.qwen/settings.json'], alsoReads: ['.mcp.json'], searches: 'start-folder', sameName: 'replaces' },
+  project: {
+    files: ['.qwen/settings.json'],
+    alsoReads: ['.mcp.json'],
+    searches: 'start-folder',
+    sameName: 'replaces',
+    // It leaves `$(` and `$@` alone (observed; projects.test.ts).
+    forTeam: { dialect: qwenDialect(/\$[\w{]/) },
+  },
   // A trailing comma stops it (observed).
   syntax: 'json-with-comments',
   serversAt: ['mcpServers'],
-  dialect: defineDialect({
-    expandsIn: EVERY_SLOT,
-    writeReference: (name, ...rest) => (NOT_EXPANDED.test(name) ? undefined : writeWithoutDefault(name, ...rest)),
-    referencePattern: BRACED_OR_BARE_REFERENCE,
-    // It expands a bare `$VAR`, and has no escape for it (resolveEnvVarsInString; the case `dollar` in servers.test.ts).
-    wouldRewrite: (text) => text.includes('$'),
-  }),
+  dialect: qwenDialect(/\$/),
   // An entry has no key that switches it off (docs).
   features: FEATURES,
   isSwitchedOff,

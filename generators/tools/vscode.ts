@@ -37,6 +37,16 @@ const vscodeDialect: Dialect = {
   },
 };
 
+/** It writes `${env:VAR}` too, except in a URL. */
+const teamDialect: Dialect = {
+  ...vscodeDialect,
+  write(value, slot, key) {
+    const hasVariable = literalText(value) === undefined;
+    if (!hasVariable || slot === 'url') return vscodeDialect.write(value, slot, key);
+    return wouldRewrite('', slot, key) ? undefined : documentedDialect.write(value, slot, key);
+  },
+};
+
 const desktopFolder = (user: UserEnvironment): string => join(appFolder(user, 'Code'), 'User');
 
 /**
@@ -63,7 +73,13 @@ export const vscode: Tool = {
   programs: ['code'],
   // It starts the user's servers in the home folder (microsoft/vscode#250078).
   givesNoFolder: true,
-  project: { files: ['.vscode/mcp.json'], alsoReads: ['.mcp.json'], searches: 'start-folder', sameName: 'replaces' },
+  project: {
+    files: ['.vscode/mcp.json'],
+    alsoReads: ['.mcp.json'],
+    searches: 'start-folder',
+    sameName: 'replaces',
+    forTeam: { dialect: teamDialect },
+  },
   syntax: 'jsonc',
   serversAt: ['servers'],
   // It also loads Copilot's mcp-config.json (docs).

@@ -9,6 +9,7 @@ import { toUserError, UserError } from '../../system/errors.ts';
 import type { Machine } from '../../system/machine.ts';
 import { displayPath } from '../../system/messages.ts';
 import type { Paths } from '../../system/paths.ts';
+import { checkNoLink } from '../../system/project.ts';
 import { type CommitResult, commit, withApplyLock } from '../commit.ts';
 import { withExcludes } from '../folders/git-exclude.ts';
 import { commentsIn, commentsMissingFrom } from '../formats/comments.ts';
@@ -121,6 +122,7 @@ async function saveDisplaced(
 }
 
 async function planConfigUndo(tool: Tool, past: PastConfig, ledger: Ledger, paths: Paths): Promise<FilePlan> {
+  checkNoLink(past.path, paths.project);
   const live = readLive(past.path);
   const { reversals, after, isExact } = await revert(tool, live, past);
   const warnings = isExact ? [] : await saveDisplaced({ tool, live, after }, past, reversals, paths);
@@ -142,7 +144,7 @@ async function planUndo(past: PastApply, machine: Machine): Promise<Plan> {
   const files: FilePlan[] = [];
   const failures: ConfigFailure[] = [];
   for (const file of past.files) {
-    const tool = storedTool(file.tool);
+    const tool = storedTool(file.tool, machine);
     if (!tool) {
       const message = `The last apply wrote ${file.tool}, which this dotmcp does not know. Upgrade dotmcp.`;
       throw new UserError('newer-state', message);
@@ -157,6 +159,7 @@ async function planUndo(past: PastApply, machine: Machine): Promise<Plan> {
   }
   const remembered = { last: past.last ?? ledger.last };
   const ownChanges: Plan['ownChanges'] = (next, written) => {
+    if (machine.project) return [];
     // An undo leaves an entry that was edited since as it is, so no claim is taken to be exact.
     const unclaimed = written.map((file) => ({ ...file, record: undefined }));
     return planOwnFilesUndo(
@@ -169,12 +172,13 @@ async function planUndo(past: PastApply, machine: Machine): Promise<Plan> {
 }
 
 /** A tool counts as installed if its folder exists, so a folder that the apply created must not stay behind. */
-function removeEmptyFolders(folders: readonly string[]): void {
+function removeEmptyFolders(folders: readonly string[], project: string | undefined): void {
   for (const folder of folders.toSorted((a, b) => b.length - a.length)) {
     try {
+      checkNoLink(folder, project);
       rmdirSync(folder);
     } catch {
-      // It is gone, or holds something by now.
+      // It is gone, is behind a link, or holds something by now.
     }
   }
 }
@@ -185,7 +189,7 @@ export const undoLastApply = (machine: Machine): Promise<CommitResult> =>
     if (!last) throw new UserError('nothing-to-undo', 'There is no apply to undo.');
     const plan = (): Promise<Plan> => planUndo(last.past, machine);
     const result = await commit(await plan(), plan);
-    removeEmptyFolders(last.past.folders);
+    removeEmptyFolders(last.past.folders, machine.project);
     // After a failure the record stays, so that `undo` can finish once the config is fixed.
     if (result.failures.length === 0) rmSync(last.path);
     return result;

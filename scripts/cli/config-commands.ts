@@ -30,7 +30,12 @@ export function defineConfigCommands(program: Command, machine: Machine): void {
     .action(async (options) => (await import('../commands/apply.ts')).diff(options, machine));
 
   withJson(
-    withPlan(define(program, 'check', 'Exit 1 if a config has drifted or is broken', ['dotmcp check || dotmcp apply'])),
+    withPlan(
+      define(program, 'check', 'Exit 1 if a config has drifted or is broken', [
+        'dotmcp check || dotmcp apply',
+        'dotmcp check --project      # in CI',
+      ]),
+    ),
   ).action(async (options) => (await import('../commands/apply.ts')).check(options, machine));
 
   withJson(define(program, 'undo', 'Take back the last apply', ['dotmcp undo'])).action(async (options) =>

@@ -76,9 +76,11 @@ export function defineRegistryCommands(program: Command, machine: Machine): void
     define(program, 'init', 'Start a registry from the servers that your tools have', [
       'dotmcp init',
       'dotmcp init --chezmoi',
+      'dotmcp init --project --tools claude,codex,cursor',
     ]),
   )
     .addOption(new Option('--chezmoi', "keep it in chezmoi's source, and install the hook").conflicts('registry'))
+    .option('--tools <list>', "with --project, the team's tools (default: those with a file in the repository)")
     .option('--no-import', 'start with no servers')
     .action(async (options) => (await import('../commands/init.ts')).init(options, machine));
 

@@ -68,10 +68,10 @@ async function fromSnippet(
 }
 
 async function givenServers(words: string[], options: AddOptions, machine: Machine): Promise<GivenServers> {
-  if ((options.scope ?? 'user') !== 'user') {
+  if (options.scope && options.scope !== (machine.project ? 'project' : 'user')) {
     throw new UserError(
       'usage',
-      "dotmcp writes each tool's user-level config only. Add a project's server with the tool itself.",
+      "Without --project, dotmcp writes each tool's user-level config only. Leave out --scope, and add --project for a server that the repository's team shares.",
     );
   }
   const flags = options.clientSecret
@@ -137,6 +137,7 @@ export async function add(words: string[], options: AddOptions, machine: Machine
     machine,
   );
   const hosted = answered.filter(({ url }) => url).map(({ name }) => name);
-  if (hosted.length > 0) await (await import('./share-login.ts')).pointToLogin(hosted, options, machine);
+  if (hosted.length > 0 && !machine.project)
+    await (await import('./share-login.ts')).pointToLogin(hosted, options, machine);
   exitSoon();
 }

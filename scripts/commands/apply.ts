@@ -5,10 +5,18 @@ import { adviceOn } from '../../generators/advice.ts';
 import { applyIntent } from '../../injectors/apply.ts';
 import { type Intent, loadIntent, type SelectionOptions } from '../../injectors/intent.ts';
 import { changesText, type FileChange } from '../../injectors/live-file.ts';
-import { changesFile, driftedFiles, driftedOwnFiles, makePlan, type Plan } from '../../injectors/plan.ts';
+import {
+  changesFile,
+  driftedFiles,
+  driftedOwnFiles,
+  driftedRecord,
+  makePlan,
+  type Plan,
+} from '../../injectors/plan.ts';
 import type { PackageDrift } from '../../packages/drift.ts';
 import type { Machine, Variables } from '../../system/machine.ts';
 import { displayPath, errorText, printable } from '../../system/messages.ts';
+import { dotmcpCommand } from '../../system/project.ts';
 import { printChanges, reportChanges } from '../output/changes.ts';
 import { NO_TOOL_FOUND, say } from '../output/status.ts';
 import { type Colour, painterFor, print } from '../output/terminal.ts';
@@ -62,7 +70,7 @@ export const apply = async (options: ApplyOptions, machine: Machine): Promise<vo
 export async function check(options: ApplyOptions, machine: Machine): Promise<void> {
   const intent = await withRecoveredSecrets(await loadIntent(options, machine));
   const plan = await makePlan(intent);
-  const own = driftedOwnFiles(plan);
+  const own = [...driftedOwnFiles(plan), ...driftedRecord(plan)];
   const packages = await packageDriftOf(intent);
   reportChanges(
     { files: plan.files, own, failures: plan.failures },
@@ -74,7 +82,8 @@ export async function check(options: ApplyOptions, machine: Machine): Promise<vo
   say('error', missingSecretMessages(intent, plan.files));
   if (intent.missingSecrets.size > 0) process.exitCode = 1;
   if (driftedFiles(plan).length + own.length + packages.length + intent.recoveredSecrets.length === 0) return;
-  say('note', ['`dotmcp diff` shows the changes, and `dotmcp apply` makes them.']);
+  const [toShow, toMake] = ['diff', 'apply'].map((verb) => dotmcpCommand(verb, machine));
+  say('note', [`\`${toShow}\` shows the changes, and \`${toMake}\` makes them.`]);
   process.exitCode = 1;
 }
 
@@ -111,7 +120,7 @@ const secretLines = (intent: Intent): string[] => [
 export async function diff(options: SelectionOptions & { stat?: boolean }, machine: Machine): Promise<void> {
   const intent = await withRecoveredSecrets(await loadIntent(options, machine));
   const plan = await makePlan(intent);
-  const own = driftedOwnFiles(plan);
+  const own = [...driftedOwnFiles(plan), ...driftedRecord(plan)];
   const changes = [...plan.files.filter(changesFile), ...own];
   if (options.stat) printChanges({ files: driftedFiles(plan), own, failures: [] }, 'pending');
   else if (changes.length > 0) print(await diffText(changes, machine.env));

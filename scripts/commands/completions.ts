@@ -5,12 +5,14 @@ import completerOf from '@bomb.sh/tab/commander';
 import type { Command } from 'commander';
 import { TOOLS } from '../../generators/index.ts';
 import { loadRegistry } from '../../injectors/intent.ts';
+import type { Registry } from '../../registry/load.ts';
 import { secretUses } from '../../registry/secrets.ts';
 import { knownProfiles } from '../../registry/server.ts';
 import type { Machine } from '../../system/machine.ts';
 import { excerpt } from '../../system/messages.ts';
 import { commandNamed } from '../cli/options.ts';
 import { print } from '../output/terminal.ts';
+import { enterProject } from './enter-project.ts';
 
 type Suggest = (value: string, description: string) => void;
 
@@ -45,7 +47,9 @@ export async function complete(program: Command, words: string[], machine: Machi
   if (PATH_OPTIONS.includes(words.at(-2) ?? '')) return print(COMPLETE_FILES);
   const registry = words.filter((_, at) => words[at - 1] === '--registry');
   // A registry that is missing or broken leaves the other completions working.
-  const { servers } = await loadRegistry({ registry }, machine).catch(() => ({ servers: [] }));
+  const load = async (): Promise<Registry> =>
+    loadRegistry({ registry }, words.includes('--project') ? enterProject(machine) : machine);
+  const { servers } = await load().catch(() => ({ servers: [] }));
   const listed = /^(?:--[\w-]+=)?(.*,)/.exec(words.at(-1) ?? '')?.[1] ?? '';
   const suggesters: Record<string, (suggest: Suggest) => void> = {
     server: (suggest) =>

@@ -12,6 +12,7 @@ import type { SecretStore } from '../../registry/secret-store.ts';
 import { isForTool, type Server } from '../../registry/server.ts';
 import { UserError } from '../../system/errors.ts';
 import type { Machine } from '../../system/machine.ts';
+import { dotmcpCommand } from '../../system/project.ts';
 import { say, sayStatus } from '../output/status.ts';
 import { printJson } from '../output/terminal.ts';
 import { type ApplyOptions, applyAndReport } from './apply.ts';
@@ -51,7 +52,7 @@ async function adoptUnclaimed(servers: readonly Server[], tools: readonly Tool[]
     (server) =>
       !isClaimed(server.name) || tools.some((tool) => isForTool(server, tool.name) && !isClaimed(server.name, tool)),
   );
-  if (unclaimed.length > 0) await (await import('../../importers/import.ts')).adoptEntriesOf(unclaimed, machine);
+  if (unclaimed.length > 0) await (await import('../../importers/import.ts')).adoptEntriesOf(unclaimed, machine, tools);
 }
 
 /** `isCurrent` says whether the tools follow this registry. */
@@ -83,6 +84,8 @@ export const changeRegistry = (options: EditOptions, machine: Machine, plan: Cha
 
     const { edited, done, notes = [], warnings = [], leaving, secrets } = change;
     const rewrites = rewritesBetween(files, edited);
+    const after = loadedFrom(edited, loaded.choice);
+    if (machine.project) await (await import('./project-change.ts')).checkProjectChange(loaded, after, machine);
     await change.beforeSave?.();
     // The secrets are written before the registry that refers to them.
     secrets?.save();
@@ -93,15 +96,14 @@ export const changeRegistry = (options: EditOptions, machine: Machine, plan: Cha
     say('warning', warnings);
     say('note', notes);
 
-    const after = loadedFrom(edited, loaded.choice);
     if (!departure && options.apply !== false) {
       const intent = await intentFrom(after, options, machine);
       const formerNames = new Map([...intent.formerNames, ...(change.formerNames ?? [])]);
       return applyAndReport({ ...intent, formerNames }, options.json);
     }
-    if (hasLock(after)) await (await import('./packages.ts')).followRegistry(after, options, machine);
+    if (hasLock(after, machine)) await (await import('./packages.ts')).followRegistry(after, options, machine);
     say('warning', after.warnings);
     const why = departure ? `No tool was changed, since they follow ${departure.current}. ` : '';
-    say('note', [`${why}\`${departure?.command ?? 'dotmcp apply'}\` writes it into the tools.`]);
+    say('note', [`${why}\`${departure?.command ?? dotmcpCommand('apply', machine)}\` writes it into the tools.`]);
     if (options.json) printJson({ registries: rewrites.map(({ path }) => path) });
   });

@@ -1,7 +1,7 @@
 // `init`: creates a registry, and imports the tools' servers into it. With --chezmoi it also installs the hook.
 
-import { existsSync } from 'node:fs';
-import { TOOL_NAMES, TOOLS } from '../../generators/index.ts';
+import { chmodSync, existsSync } from 'node:fs';
+import { chooseTools, installedTools, TOOL_NAMES, toolsOf } from '../../generators/index.ts';
 import type { Tool } from '../../generators/tool.ts';
 import { commitImport, type PreparedImport, prepareImport } from '../../importers/import.ts';
 import { chooseRegistry, parseRegistryFiles } from '../../injectors/intent.ts';
@@ -17,17 +17,20 @@ import {
   movedRegistry,
   type StarterPaths,
   starterPathsFor,
+  starterProjectRegistry,
   starterRegistry,
   writeSchema,
 } from '../../registry/starter.ts';
+import { UserError } from '../../system/errors.ts';
 import type { Machine } from '../../system/machine.ts';
 import { displayPath } from '../../system/messages.ts';
 import type { Paths } from '../../system/paths.ts';
+import { ordinaryMode } from '../../system/project.ts';
 import { reportImport } from '../output/import-report.ts';
 import { askYesOrNo } from '../output/prompts.ts';
 import { type NextStep, say, sayNextSteps, sayStatus, stepsAfterImport } from '../output/status.ts';
 import { printJson } from '../output/terminal.ts';
-import { type ImportOptions, importChoices, mayAsk } from './import.ts';
+import { type ImportOptions, importChoices, mayAsk, PROJECT_STEPS } from './import.ts';
 import { exitSoon } from './interrupt.ts';
 
 interface InitOptions extends ImportOptions {
@@ -43,7 +46,7 @@ function askToShare(servers: string[], tools: Tool[]): Promise<boolean> {
 }
 
 async function createRegistry(file: RegistryText, options: InitOptions, machine: Machine): Promise<PreparedImport> {
-  const from = options.import === false ? [] : TOOLS;
+  const from = options.import === false ? [] : toolsOf(machine);
   const choices = await importChoices(await chooseRegistry(options, machine), options, machine);
   const mayShare = mayAsk(options) ? askToShare : undefined;
   const prepared = await prepareImport(parseRegistryFiles([file], machine), from, machine, { ...choices, mayShare });
@@ -105,7 +108,46 @@ function nextSteps(starter: StarterPaths, imported: PreparedImport | undefined, 
   return [['dotmcp add --help', 'see how to add a first server']];
 }
 
+/** The tools that --tools names, else those that have a file in the repository, else those of this user. */
+function teamTools({ tools: flag }: InitOptions, machine: Machine): Tool[] {
+  const chosen = chooseTools(flag, {}, machine);
+  if (flag !== undefined) return chosen;
+  // Claude Code and Copilot CLI both read .mcp.json, which is a sign of the first only.
+  const found = chosen.filter(
+    (tool) =>
+      tool.name !== 'copilot' ||
+      tool
+        .files(machine)
+        .slice(1)
+        .some((path) => existsSync(path)),
+  );
+  const tools =
+    found.length > 0 ? found : installedTools({ ...machine, project: undefined }).filter(({ project }) => project);
+  if (tools.length > 0) return tools;
+  throw new UserError('usage', "No tool was found here. Name the team's, as in --tools claude,codex.");
+}
+
+async function initProject(options: InitOptions, machine: Machine): Promise<void> {
+  const path = machine.paths.defaultRegistry;
+  const imported = await withRegistryLock(machine.paths, async () => {
+    if (existsSync(path)) return undefined;
+    const names = teamTools(options, machine).map(({ name }) => name);
+    const created = await createRegistry({ path, text: starterProjectRegistry(names) }, options, machine);
+    chmodSync(path, ordinaryMode());
+    reportImport(created, options, { created: true });
+    sayStatus(`Created ${displayPath(path)}, for ${names.join(', ')}.`, { wasDone: true });
+    return created;
+  });
+  if (imported?.added.length) return sayNextSteps(PROJECT_STEPS);
+  if (imported) return sayNextSteps([['dotmcp add --project NAME -- COMMAND', 'add a first server']]);
+  if (options.json) printJson({ registry: path, created: false });
+  sayStatus(`${displayPath(path)} is already there.`);
+  sayNextSteps([['dotmcp import --project', "add the servers that the tools' project files have"]]);
+}
+
 export async function init(options: InitOptions, machine: Machine): Promise<void> {
+  if (machine.project) return initProject(options, machine);
+  if (options.tools !== undefined) throw new UserError('usage', 'init takes --tools only with --project.');
   const choice = await chooseRegistry(options, machine);
   const starter = options.chezmoi
     ? await chezmoiStarterPaths(machine)

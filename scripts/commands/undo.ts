@@ -3,6 +3,7 @@
 import { existsSync } from 'node:fs';
 import { undoLastApply } from '../../injectors/undo/undo.ts';
 import type { Machine } from '../../system/machine.ts';
+import { dotmcpCommand } from '../../system/project.ts';
 import { reportChanges } from '../output/changes.ts';
 import { say } from '../output/status.ts';
 
@@ -13,5 +14,8 @@ export async function undo({ json }: { json?: boolean }, machine: Machine): Prom
   reportChanges(result, 'done', json);
   if (result.files.length + result.own.length + result.failures.length === 0)
     say('note', ['That apply changed only the registry or profile in use, and the earlier one is back.']);
-  else say('note', ['The registry is unchanged, so the next `dotmcp apply` writes it into the tools again.']);
+  else
+    say('note', [
+      `The registry is unchanged, so the next \`${dotmcpCommand('apply', machine)}\` writes it into the tools again.`,
+    ]);
 }

@@ -1,0 +1,39 @@
+// Warnings about a project's entries that are correct, and still will not work everywhere.
+
+import { existsSync } from 'node:fs';
+import { isAbsolute, join } from 'node:path';
+import { isForTool, type Server } from '../registry/server.ts';
+import { scriptIndexInArgs } from '../system/command-line.ts';
+import type { Tool } from './tool.ts';
+
+/** The first word that seems to be a path from the repository's root. A shell's script can change the folder itself. */
+function relativePathIn(server: Server, root: string): string | undefined {
+  if (scriptIndexInArgs(server) >= 0) return undefined;
+  const isPath = (word: string): boolean =>
+    /^\.\.?\//.test(word) || (/[./]\w/.test(word) && !isAbsolute(word) && existsSync(join(root, word)));
+  if (server.cwd) return isAbsolute(server.cwd) || server.cwd.startsWith('$') ? undefined : server.cwd;
+  return [server.command ?? '', ...(server.args ?? [])].find(isPath);
+}
+
+/** Every tool starts a server in the folder that the tool was started in, and none has a variable for the root. */
+function relativePathWarning(server: Server, tools: readonly Tool[], root: string): string[] {
+  const path = server.enabled !== false && relativePathIn(server, root);
+  const affected = tools.filter(({ name, project }) => project?.searches !== 'start-folder' && isForTool(server, name));
+  if (!path || affected.length === 0) return [];
+  return [
+    `${server.location}: ${server.name} will not find ${path} in a session of ${affected.map(({ title }) => title).join(', ')} that starts in a subfolder. For those, start it with: command: sh, args: [-c, 'cd "$(git rev-parse --show-toplevel)" && exec "$@"', sh, COMMAND, ARGS…]`,
+  ];
+}
+
+function hiddenFileWarning(tools: readonly Tool[], root: string): string[] {
+  const has = (name: string): boolean => tools.some((tool) => tool.name === name);
+  if (!has('claude') || !has('copilot') || !existsSync(join(root, '.github/mcp.json'))) return [];
+  return [
+    'Copilot CLI ignores .github/mcp.json beside .mcp.json. Once `dotmcp import --project` has taken its servers, delete it.',
+  ];
+}
+
+export const projectWarnings = (servers: readonly Server[], tools: readonly Tool[], root: string): string[] => [
+  ...servers.flatMap((server) => relativePathWarning(server, tools, root)),
+  ...hiddenFileWarning(tools, root),
+];
