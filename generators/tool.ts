@@ -74,7 +74,7 @@ export interface EntryLayout {
 
 /**
  * How a tool reads a project's servers. For a tool that test/clients/projects.test.ts runs, this was observed in the
- * version that its file names. For any other, it is from the docs that its file cites.
+ * version that its file names. For any other, the files are from its docs, and the rest is unverified.
  */
 export interface ProjectConfig {
   /** From the project's folder. The first that exists is edited, else the first. */
@@ -91,7 +91,9 @@ export interface ProjectConfig {
    * Where a team's committed file differs from the user's config. With no runner to turn to, a variable is left to the
    * tool even if it garbles some unusual values.
    */
-  forTeam?: Partial<Pick<Tool, 'dialect' | 'features' | 'needsRunner' | 'needsBridge' | 'settings' | 'write' | 'read'>>;
+  forTeam?: Partial<
+    Pick<Tool, 'dialect' | 'features' | 'needsRunner' | 'needsBridge' | 'settings' | 'write' | 'defaults'>
+  >;
 }
 
 export interface Tool extends EntryLayout {

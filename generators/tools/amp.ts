@@ -29,6 +29,7 @@ export const amp: Tool = {
       ? [resolve(user.cwd, user.env.AMP_SETTINGS_FILE)]
       : ['settings.json', 'settings.jsonc'].map((name) => join(xdgConfigFolder(user), 'amp', name)),
   programs: ['amp'],
+  // From its manual, as https://www.developersdigest.tech/reference/amp/config-files reports it.
   project: { files: ['.amp/settings.json', '.amp/settings.jsonc'], searches: 'up-to-root', sameName: 'replaces' },
   syntax: 'jsonc',
   // This is one key, with a dot in it.

@@ -43,7 +43,12 @@ export const copilot: Tool = {
     searches: 'up-to-root',
     sameName: 'replaces',
     // Claude Code reads the same entries, and has none of the other features under these keys.
-    forTeam: { dialect: mcpJsonDialect, write: writeMcpJsonEntry, features: ['url', 'sse'] },
+    forTeam: {
+      dialect: mcpJsonDialect,
+      write: writeMcpJsonEntry,
+      features: ['url', 'sse'],
+      defaults: { tools: EVERY_MCP_TOOL },
+    },
   },
   syntax: 'jsonc',
   serversAt: ['mcpServers'],

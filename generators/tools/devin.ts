@@ -13,6 +13,7 @@ export const devin: Tool = {
   title: 'Devin',
   files: (user) => [join(xdgConfigFolder(user), 'devin/mcp_config.json')],
   programs: ['devin', 'devin-desktop'],
+  // The file is in the docs. Which entry wins, where it also imports one, is unverified.
   project: {
     files: ['.devin/mcp_config.json'],
     alsoReads: ['.mcp.json', '.cursor/mcp.json', 'opencode.json'],

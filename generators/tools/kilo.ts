@@ -29,7 +29,7 @@ export const kilo: Tool = {
     sameName: 'merges',
     // It merges its own file over OpenCode's (observed; projects.test.ts).
     switchesOffOthers: true,
-    // Its dialect stays without variables: it skips a project file that has `{env:VAR}`, and says nothing (observed).
+    // It would add `$schema` itself. It gets no variable, since it skips a project file that has one (observed).
     forTeam: { settings: [{ path: ['$schema'], value: 'https://app.kilo.ai/config.json' }] },
   },
   syntax: 'jsonc',

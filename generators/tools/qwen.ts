@@ -45,8 +45,12 @@ export const qwen: Tool = {
     alsoReads: ['.mcp.json'],
     searches: 'start-folder',
     sameName: 'replaces',
-    // It leaves `$(` and `$@` alone (observed; projects.test.ts).
-    forTeam: { dialect: qwenDialect(/\$[\w{]/) },
+    forTeam: {
+      // It leaves `$(` and `$@` alone (observed; projects.test.ts).
+      dialect: qwenDialect(/\$[\w{]/),
+      // It would add this when it loads the file (observed; the same test).
+      settings: [{ path: ['$version'], value: 4 }],
+    },
   },
   // A trailing comma stops it (observed).
   syntax: 'json-with-comments',
