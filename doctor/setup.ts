@@ -13,6 +13,7 @@ import { isInProfile, type Server } from '../registry/server.ts';
 import { UserError } from '../system/errors.ts';
 import type { Machine, Variables } from '../system/machine.ts';
 import { displayPath } from '../system/messages.ts';
+import { dotmcpCommand } from '../system/project.ts';
 
 export type Finding = { level: 'error'; error: UserError } | { level: 'warning' | 'note'; message: string };
 
@@ -77,7 +78,8 @@ export async function examineSetup(intent: Intent, settings: Settings): Promise<
     ...driftedFiles(plan).map(({ tool }) => tool.name),
     ...(own.length > 0 ? ["dotmcp's own files"] : []),
   ];
-  const warnings = drifted.length > 0 ? [`Not up to date with the registry: ${drifted.join(', ')}. ${REPAIR}`] : [];
+  const repair = `Run \`${dotmcpCommand('apply', intent.machine)}\`.`;
+  const warnings = drifted.length > 0 ? [`Not up to date with the registry: ${drifted.join(', ')}. ${repair}`] : [];
   return [
     ...errors.map((error): Finding => ({ level: 'error', error })),
     ...warnings.map((message): Finding => ({ level: 'warning', message })),

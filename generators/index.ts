@@ -66,6 +66,8 @@ export const PROJECT_TOOLS: readonly Tool[] = TOOLS.flatMap((tool) =>
   tool.project ? inProject(tool, tool.project) : [],
 );
 
+export const PROJECT_TOOL_NAMES: readonly string[] = PROJECT_TOOLS.map((tool) => tool.name);
+
 type Scope = Pick<UserEnvironment, 'project'>;
 
 /** Every tool, as the running command sees it: with the user's files, or with the project's. */

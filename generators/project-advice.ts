@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import { isForTool, type Server } from '../registry/server.ts';
 import { scriptIndexInArgs } from '../system/command-line.ts';
+import { PROJECT_TOOLS } from './index.ts';
 import type { Tool } from './tool.ts';
 
 /** The first word that seems to be a path from the repository's root. A shell's script can change the folder itself. */
@@ -25,15 +26,24 @@ function relativePathWarning(server: Server, tools: readonly Tool[], root: strin
   ];
 }
 
+/** A tool that is not listed gets no file, so nothing can switch a server off in it. */
+function unlistedToolWarnings(server: Server, tools: readonly Tool[]): string[] {
+  const written = tools.filter(({ name }) => isForTool(server, name)).flatMap(({ project }) => project?.files[0] ?? []);
+  const excluded = PROJECT_TOOLS.filter((tool) => server.exclude_tools?.includes(tool.name) && !tools.includes(tool));
+  return excluded.flatMap(({ name, title, project }) => {
+    const file = written.find((each) => project?.files.includes(each) || project?.alsoReads?.includes(each));
+    if (!file || server.enabled === false) return [];
+    return `${server.location}: ${server.name} excludes ${name}, which is not in "dotmcp.tools", so ${title} still loads it from ${file}.`;
+  });
+}
+
 function hiddenFileWarning(tools: readonly Tool[], root: string): string[] {
-  const has = (name: string): boolean => tools.some((tool) => tool.name === name);
-  if (!has('claude') || !has('copilot') || !existsSync(join(root, '.github/mcp.json'))) return [];
-  return [
-    'Copilot CLI ignores .github/mcp.json beside .mcp.json. Once `dotmcp import --project` has taken its servers, delete it.',
-  ];
+  if (!tools.some(({ name }) => name === 'claude') || !existsSync(join(root, '.github/mcp.json'))) return [];
+  return ['Copilot CLI ignores .github/mcp.json beside .mcp.json. Once dotmcp.yaml has its servers, delete it.'];
 }
 
 export const projectWarnings = (servers: readonly Server[], tools: readonly Tool[], root: string): string[] => [
   ...servers.flatMap((server) => relativePathWarning(server, tools, root)),
+  ...servers.flatMap((server) => unlistedToolWarnings(server, tools)),
   ...hiddenFileWarning(tools, root),
 ];

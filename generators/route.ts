@@ -13,6 +13,7 @@ import { SESSION_FOLDER } from '../system/entry-variables.ts';
 import { UserError } from '../system/errors.ts';
 import { memoize } from '../system/memoize.ts';
 import type { Paths } from '../system/paths.ts';
+import { dotmcpCommand } from '../system/project.ts';
 import { literal, literalText, parseReferences, variablesIn } from '../system/references.ts';
 import { findSecretsInData, holdsSecret } from '../system/secrets/find.ts';
 import { launcherPath } from './launcher.ts';
@@ -125,9 +126,10 @@ function checkOverrides({ overrides, location, name }: Server, tool: Tool): void
 
 export function route(server: Server, tool: Tool, context: RouteContext): Route {
   if (tool.reservedNames?.includes(server.name)) {
+    const [rename, disable] = ['rename', 'disable'].map((verb) => dotmcpCommand(verb, context.paths));
     throw new UserError(
       'unsupported-by-tool',
-      `${server.location}: ${tool.title} reserves the name "${server.name}". Run \`dotmcp rename ${server.name} NEW\`, or \`dotmcp disable ${server.name} --in ${tool.name}\`.`,
+      `${server.location}: ${tool.title} reserves the name "${server.name}". Run \`${rename} ${server.name} NEW\`, or \`${disable} ${server.name} --in ${tool.name}\`.`,
     );
   }
   checkOverrides(server, tool);

@@ -21,7 +21,7 @@ import { hasLiteralSecret } from './oauth.ts';
 import { placeholderWarnings } from './placeholders.ts';
 import { type ImportJob, type ImportPlan, planImport } from './plan.ts';
 import { type MovedEntry, markMovedEntries, planPrivateServers } from './private-servers.ts';
-import { withUnableToolsExcluded } from './project.ts';
+import { fittedToProject } from './project.ts';
 import { recoverSecrets } from './recover-secrets.ts';
 import { replacementNotes, secretStoreFor } from './replace.ts';
 import { type Survey, surveyTools } from './survey.ts';
@@ -103,7 +103,7 @@ export async function prepareImport(
   const planned = await planImport({ ...job, entries, from, take, resolve: resolve ?? job.resolve });
   const moved = await planPrivateServers(survey.privateEntries(), planned, { ...job, from });
   const settled = await withSharingSettled(planned, tools, mayShare);
-  const plan = machine.project ? withUnableToolsExcluded(settled, tools, machine) : settled;
+  const plan = machine.project ? fittedToProject(settled, tools, machine) : settled;
   const { edited, added, changed, notes: editNotes } = editForImport(plan, files, secrets, machine, !isOtherRegistry);
 
   const isImporting = from.length > 0;

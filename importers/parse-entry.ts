@@ -114,11 +114,11 @@ function checkImportable(entry: ParsedEntry, hasSecrets: boolean, env: Variables
 }
 
 /** A key stays in the entry that has it: it must not get into dotmcp.yaml, and may have no other copy. */
-function checkSuitsProject(entry: ParsedEntry, { project, env }: ImportContext): void {
+function checkSuitsProject(entry: ParsedEntry, context: ImportContext): void {
   if (entry.runsOurs) throw notImportable('it runs dotmcp, which a teammate may not have');
   const overrides = { [entry.tool.name]: extraKeysOf({}, entry) };
   const server = withoutEmpty({ name: 'any', ...entry.connection, oauth: entry.client });
-  const problem = projectProblemOf({ ...hideSecrets(server, () => 'file', env), overrides }, project);
+  const problem = projectProblemOf({ ...hideSecrets(server, () => 'file', context.env), overrides }, context);
   if (problem) throw notImportable(`its ${problem.message}`);
 }
 

@@ -8,6 +8,7 @@ import { parseCommand } from '../system/command-line.ts';
 import type { Machine } from '../system/machine.ts';
 import { displayPath } from '../system/messages.ts';
 import { findProgram } from '../system/os/find-program.ts';
+import { PROJECT_REGISTRY } from '../system/paths.ts';
 import { literalText } from '../system/references.ts';
 
 function missingProgram(server: ServerFields, machine: Machine): string[] {
@@ -20,9 +21,8 @@ function missingProgram(server: ServerFields, machine: Machine): string[] {
   const isPath = program.includes('/');
   if (findProgram(isPath ? resolve(machine.cwd, folder, program) : program, { PATH })) return [];
   const problem = isPath ? 'is not a program that can be run' : 'is not on PATH';
-  return [
-    `${server.name} runs ${displayPath(program)}, which ${problem}. Install it, or correct it with \`dotmcp edit ${server.name}\`.`,
-  ];
+  const how = machine.project ? `in ${PROJECT_REGISTRY}` : `with \`dotmcp edit ${server.name}\``;
+  return [`${server.name} runs ${displayPath(program)}, which ${problem}. Install it, or correct it ${how}.`];
 }
 
 function unsetVariables(server: ServerFields, { env }: Machine): string[] {

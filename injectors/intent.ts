@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import { normalize } from 'node:path';
 import { generate, serversFor } from '../generators/generate.ts';
-import { chooseTools, INTERNAL_TOOLS, PROJECT_TOOLS, TOOL_NAMES, toolNamed } from '../generators/index.ts';
+import { chooseTools, INTERNAL_TOOLS, PROJECT_TOOL_NAMES, TOOL_NAMES, toolNamed } from '../generators/index.ts';
 import { projectWarnings } from '../generators/project-advice.ts';
 import { isInternal, type Target } from '../generators/target.ts';
 import type { Tool } from '../generators/tool.ts';
@@ -87,12 +87,7 @@ export async function chooseRegistry(options: SelectionOptions, machine: Machine
 /** Validates the texts of a registry, and puts this machine's local file on top. */
 export function parseRegistryFiles(texts: readonly RegistryText[], { paths }: Machine): RegistryFiles {
   const layers = parseLayers(texts, TOOL_NAMES);
-  if (paths.project)
-    for (const layer of layers)
-      checkProjectRegistry(
-        layer,
-        PROJECT_TOOLS.map(({ name }) => name),
-      );
+  if (paths.project) for (const layer of layers) checkProjectRegistry(layer, PROJECT_TOOL_NAMES, paths);
   return withLocalFile(layers, { path: paths.localFile, text: readYamlText(paths.localFile) }, TOOL_NAMES);
 }
 

@@ -2,10 +2,14 @@
 // dotmcp. The file comes with the clone, so nothing in it may make dotmcp run a command or read another file.
 
 import { isTable } from '../system/data.ts';
+import type { Paths } from '../system/paths.ts';
+import { asPattern } from '../system/text/words.ts';
 import { checkNoProblems, locateProblems, type RegistryLayer } from './load.ts';
 import type { Problem } from './rules.ts';
 import type { ServerFields, Settings } from './schema.ts';
-import { type ServerValue, secretNamesOf, typedSecretsOf, valuesOf } from './secrets.ts';
+import { type ServerValue, typedSecretsOf, valuesOf } from './secrets.ts';
+
+type Checkout = Pick<Paths, 'home' | 'project'>;
 
 const needs = (program: string): string =>
   `needs dotmcp's ${program}, which a teammate may not have. Remove it, or keep the server in your own registry`;
@@ -25,7 +29,7 @@ const REFUSED_FIELDS: Partial<Record<keyof ServerFields, string>> = {
 
 const REFUSED_SETTINGS: (keyof Settings)[] = ['bases', 'bridge_command'];
 
-/** It knows homes by their usual places and not by this machine's, so that every machine refuses the same files. */
+/** A home folder, by its short forms or its usual places. */
 const HOME_PATH = /(?<!\$)\$\{HOME(?::-|\})|(?:^|=|^file:\/\/)(?:~(?:\/|$)|\/(?:home|Users)\/[^/]|[A-Z]:\\Users\\)/;
 
 function stringsIn(value: unknown): string[] {
@@ -41,18 +45,17 @@ function valueProblem(server: ServerFields, value: ServerValue): string | undefi
   const [field, key] = value.path;
   const has = (kind: string): boolean => value.parts.some((part) => part.kind === kind);
   const cure = `Write \${${field === 'env' ? key : 'VARIABLE'}} in its place, and have each person export that variable`;
-  const readsSecretFile =
-    secretNamesOf({ name: server.name, env: { value: value.text.replaceAll('$', '') } }).length > 0;
-  if (has('secret') || readsSecretFile || typedSecretsOf(server).includes(value))
+  if (has('secret') || typedSecretsOf(server).includes(value))
     return `holds a secret, and a project's files are committed. ${cure}`;
   return has('command') ? `holds a $(command), which is never run for a project. ${cure}` : undefined;
 }
 
-/**
- * The first reason for which a server cannot be a project's, without a full stop. `root` is given where the server is
- * new, since a path into this checkout is then known to be one.
- */
-export function projectProblemOf(server: ServerFields, root?: string): Problem | undefined {
+/** Whether a word starts with this folder. One such as `/app` or `/root` is more likely to be inside a container. */
+const namesFolder = (text: string, folder: string): boolean =>
+  folder.lastIndexOf('/') > 0 && new RegExp(`(?:^|[=\\s])${asPattern(folder)}(?:$|[/:\\s])`).test(text);
+
+/** The first reason for which a server cannot be a project's, without a full stop. */
+export function projectProblemOf(server: ServerFields, { home, project = '' }: Checkout): Problem | undefined {
   for (const value of valuesOf(server)) {
     const problem = value.path[0] !== 'token' && valueProblem(server, value);
     if (problem) return { path: value.path as Problem['path'], message: `"${placeOf(value)}" ${problem}` };
@@ -61,7 +64,7 @@ export function projectProblemOf(server: ServerFields, root?: string): Problem |
     if (server[field as keyof ServerFields]) return { path: [field], inKey: true, message: `"${field}" ${why}` };
   }
   const isMachinePath = (text: string): boolean =>
-    HOME_PATH.test(text) || (root !== undefined && `${text}/`.includes(`${root}/`));
+    HOME_PATH.test(text) || [home, project].some((folder) => namesFolder(text, folder));
   const field = (['command', 'args', 'env', 'cwd', 'url', 'headers', 'overrides'] as const).find((each) =>
     stringsIn(server[each]).some(isMachinePath),
   );
@@ -90,9 +93,9 @@ function settingsProblems({ settings, yaml }: RegistryLayer, toolNames: readonly
 }
 
 /** `toolNames` are the tools that read a project's files. */
-export function checkProjectRegistry(layer: RegistryLayer, toolNames: readonly string[]): void {
+export function checkProjectRegistry(layer: RegistryLayer, toolNames: readonly string[], checkout: Checkout): void {
   const inServers = layer.servers.flatMap((server, index): Problem[] => {
-    const problem = projectProblemOf(server);
+    const problem = projectProblemOf(server, checkout);
     if (!problem) return [];
     return [
       { ...problem, path: ['mcp_servers', index, ...problem.path], message: `${server.name}: ${problem.message}.` },

@@ -71,7 +71,7 @@ async function givenServers(words: string[], options: AddOptions, machine: Machi
   if (options.scope && options.scope !== (machine.project ? 'project' : 'user')) {
     throw new UserError(
       'usage',
-      "Without --project, dotmcp writes each tool's user-level config only. Leave out --scope, and add --project for a server that the repository's team shares.",
+      "Leave out --scope. dotmcp writes each tool's user-level config, or with --project the repository's files.",
     );
   }
   const flags = options.clientSecret
@@ -104,7 +104,8 @@ export async function add(words: string[], options: AddOptions, machine: Machine
   if (options.here && (await addThisFolder(words, options, machine))) return exitSoon();
   const given = await givenServers(words, options, machine);
   const answered: ServerFields[] = [];
-  for (const server of given.servers) answered.push(await withAnswers(server, options));
+  // The answer would be a key, which a project cannot hold.
+  for (const server of given.servers) answered.push(machine.project ? server : await withAnswers(server, options));
   await changeRegistry(options, machine, (files, { choice: { profile } }, isCurrent) => {
     const rules = { mayReplace: options.force ?? false, isLocal: options.local ?? false, isCurrent };
     const wanted = options.here ? forThisProject(answered, files, options, machine) : answered;

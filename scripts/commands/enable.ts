@@ -11,6 +11,7 @@ import { groupBy, isEmpty, mapValues, type Table, withoutEmpty } from '../../sys
 import { UserError } from '../../system/errors.ts';
 import type { Machine } from '../../system/machine.ts';
 import { displayPath } from '../../system/messages.ts';
+import { dotmcpCommand } from '../../system/project.ts';
 import { splitList } from '../../system/text/words.ts';
 import { changeRegistry, type EditOptions } from './edit.ts';
 
@@ -65,12 +66,14 @@ function checkNotReserved({ name }: Server, tools: readonly Tool[]): void {
 }
 
 /** After an `enable` for every tool. */
-function stillOffNotes(server: Server): string[] {
+function stillOffNotes(server: Server, machine: Machine): string[] {
   const { name, exclude_tools = [] } = server;
   const off = TOOLS.filter((tool) => exclude_tools.includes(tool.name) || isOffByOverride(server, tool));
   if (off.length === 0) return [];
   const titles = off.map(({ title }) => title).join(', ');
-  return [`${name} stays off in ${titles}. \`dotmcp enable ${name} --in ${namesOf(off).join(',')}\` switches it on.`];
+  return [
+    `${name} stays off in ${titles}. \`${dotmcpCommand('enable', machine)} ${name} --in ${namesOf(off).join(',')}\` switches it on.`,
+  ];
 }
 
 /** Without --local, it edits the local file only where that would override the edit. */
@@ -113,7 +116,7 @@ export function setEnabled(names: string[], enabled: boolean, options: EnableOpt
       howToLimit: howToSwitchIn(enabled ? 'enable' : 'disable', chosen),
     };
     if (!enabled) return { ...change, leaving: chosen };
-    if (!tools) return { ...change, notes: chosen.flatMap(stillOffNotes) };
+    if (!tools) return { ...change, notes: chosen.flatMap((server) => stillOffNotes(server, machine)) };
     const notes = chosen
       .filter((server) => server.enabled === false)
       .map(({ name }) => `${name} was off in every tool, so "only_tools" now keeps it from the others.`);

@@ -11,6 +11,7 @@ import { groupBy } from '../../system/data.ts';
 import { hasCode } from '../../system/errors.ts';
 import type { Machine } from '../../system/machine.ts';
 import { displayPath, errorText, printable } from '../../system/messages.ts';
+import { dotmcpCommand } from '../../system/project.ts';
 import { whatItRuns } from '../output/server-text.ts';
 import { NO_TOOL_FOUND, say } from '../output/status.ts';
 import { type Cell, cellText, fitsTerminal, heading, roomForColumn, shortened, table } from '../output/table.ts';
@@ -123,12 +124,12 @@ function findUnimported(servers: readonly Server[], targets: readonly Target[], 
   }
 }
 
-function unimportedNote(entries: readonly UnimportedEntry[]): string[] {
+function unimportedNote(entries: readonly UnimportedEntry[], machine: Machine): string[] {
   if (entries.length === 0) return [];
   const named = entries.slice(0, MAX_NAMES).map(({ name, tools }) => `${printable(name)} (in ${tools.join(', ')})`);
   const more = entries.length > MAX_NAMES ? ` and ${entries.length - MAX_NAMES} more` : '';
   return [
-    `Not in the registry: ${named.join(', ')}${more}. \`dotmcp import\` adds ${entries.length === 1 ? 'it' : 'them'}.`,
+    `Not in the registry: ${named.join(', ')}${more}. \`${dotmcpCommand('import', machine)}\` adds ${entries.length === 1 ? 'it' : 'them'}.`,
   ];
 }
 
@@ -154,11 +155,12 @@ export async function list(options: SelectionOptions & { json?: boolean }, machi
     if (project?.table) print(project.table);
     const leftOut = loaded.servers.filter((server) => !isInProfile(server, profile)).length;
     if (leftOut > 0) say('note', [`The profile is ${profile}, which leaves out ${leftOut} of these. Try --profile.`]);
-    say('note', [...localFileNote(files), ...unimportedNote(unimported)]);
+    say('note', [...localFileNote(files), ...unimportedNote(unimported, machine)]);
     // The table says what a note would, and failing is left to `doctor`.
     for (const { level, message } of project?.verdicts ?? []) if (level !== 'note') say('warning', [message]);
   }
-  if (servers.length === 0) say('note', ['The registry has no servers. Add one with `dotmcp add`.']);
+  if (servers.length === 0)
+    say('note', [`The registry has no servers. Add one with \`${dotmcpCommand('add', machine)}\`.`]);
   if (targets.length === 0) say('note', [NO_TOOL_FOUND]);
   say('warning', [...loaded.warnings, ...targets.flatMap(({ error }) => (error ? errorText(error) : []))]);
 }

@@ -20,7 +20,7 @@ export async function checkProjectChange(
     .filter((server) => !known.has(dataKey(fieldsOf(server))))
     .map((server) => ({ ...server, location: 'Nothing was changed' }));
   for (const server of servers) {
-    const problem = projectProblemOf(server, machine.project);
+    const problem = projectProblemOf(server, machine);
     if (problem) throw new UserError('usage', `${server.location}: ${server.name}: ${problem.message}.`);
   }
   const { failures } = await makePlan(await intentFrom({ ...after, servers }, {}, machine));

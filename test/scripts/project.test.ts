@@ -141,6 +141,21 @@ test("init starts from the repository's files, and leaves a key where it is", as
   expect(tree.read('dotmcp.yaml')).toContain('https://new.invalid/mcp');
 });
 
+test('what init imports can be applied, whatever some of the tools lack', async () => {
+  const withDefault = { type: 'http', url: '${BASE:-https://b.invalid}/mcp' };
+  const remote = { command: 'npx', args: ['-y', 'mcp-remote', 'https://r.invalid/mcp'] };
+  const { tree, ok } = makeRepository({
+    '.mcp.json': { mcpServers: { withDefault, remote, old: { type: 'sse', url: 'https://s.invalid/sse', note: 1 } } },
+    '.github/mcp.json': { mcpServers: { hidden: { type: 'local', command: 'x', tools: ['*'] } } },
+    '.codex/config.toml': '',
+  });
+  const { stderr } = await ok(['init']);
+  expect(stderr).toMatch(/withDefault stays as it is.*old is not for Codex/s);
+  expect((await ok(['apply'])).stderr).toContain('Copilot CLI ignores .github/mcp.json');
+  expect(tree.json('.mcp.json').mcpServers).toMatchObject({ withDefault, remote, old: { note: 1 }, hidden: {} });
+  expect(Object.keys(parse(tree.read('.codex/config.toml')).mcp_servers)).toEqual(['remote', 'hidden']);
+});
+
 test('add refuses what a teammate could not use, names the cure, and writes nothing', async () => {
   const { tree, home, run } = makeRepository(teamRegistry(['claude', 'copilot', 'qwen', 'kilo']));
   const before = tree.files();
@@ -176,6 +191,8 @@ test("a tool that reads other tools' files gets an off switch for a server that 
     docs: { type: 'stdio', command: 'false', enabled: false },
   });
   await ok(['check']);
+  const { stderr } = await ok(['add', 'more', '--exclude-tools', 'qwen', '--', 'node']);
+  expect(stderr).toContain('Qwen Code still loads it from .mcp.json');
 });
 
 test('only doctor starts a server, and it does so in the root', async () => {
