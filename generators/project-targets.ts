@@ -95,14 +95,16 @@ function withUnwanted(target: Target, all: readonly Target[]): Target {
   return { ...target, routes, unwanted: [...unwanted.values()] };
 }
 
-/** Takes the targets as they would be for a user. Of two tools with one file, the first writes it. */
+/** Takes the targets as they would be for a user. Of two tools with one file, the one that has no other writes it. */
 export function asProjectTargets(generated: readonly Target[]): Target[] {
   const checked = generated.map((target) => {
     const error = target.error ?? needsDotmcp(target);
     return error ? { ...target, routes: [], error } : target;
   });
   return checked.map((target) => {
-    const [first = target, second] = checked.filter(({ tool }) => sharesProjectFile(tool, target.tool));
+    const [first = target, second] = checked
+      .filter(({ tool }) => sharesProjectFile(tool, target.tool))
+      .sort((a, b) => a.files.length - b.files.length);
     if (!second) return target.error ? target : withUnwanted(target, checked);
     if (target === second) return { ...target, files: [], error: undefined };
     return { ...first, error: first.error ?? second.error ?? disagreement(first, second) };

@@ -41,8 +41,8 @@ export interface PrivateEntry extends RawEntry {
 /** Pi and OMP share a variable that moves their file. It then belongs to whichever is installed. */
 function ownerOf(path: string, installed: readonly Tool[], user: UserEnvironment): Tool | undefined {
   const sharing = toolsOf(user).filter((each) => each.files(user).includes(path));
-  // Of the tools that share a project's file, the first writes it.
-  if (user.project) return installed.find((each) => sharing.includes(each));
+  // `.mcp.json` is Claude Code's, if the project lists it, and else Copilot's.
+  if (user.project) return sharing.find((each) => installed.includes(each));
   return sharing.findLast((each) => installed.includes(each)) ?? sharing[0];
 }
 

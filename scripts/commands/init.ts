@@ -1,6 +1,7 @@
 // `init`: creates a registry, and imports the tools' servers into it. With --chezmoi it also installs the hook.
 
 import { chmodSync, existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { chooseTools, installedTools, TOOL_NAMES, toolsOf } from '../../generators/index.ts';
 import type { Tool } from '../../generators/tool.ts';
 import { commitImport, type PreparedImport, prepareImport } from '../../importers/import.ts';
@@ -113,14 +114,8 @@ function teamTools({ tools: flag }: InitOptions, machine: Machine): Tool[] {
   const chosen = chooseTools(flag, {}, machine);
   if (flag !== undefined) return chosen;
   // Claude Code and Copilot CLI both read .mcp.json, which is a sign of the first only.
-  const found = chosen.filter(
-    (tool) =>
-      tool.name !== 'copilot' ||
-      tool
-        .files(machine)
-        .slice(1)
-        .some((path) => existsSync(path)),
-  );
+  const hasCopilotFile = existsSync(join(machine.cwd, '.github/mcp.json'));
+  const found = chosen.filter(({ name }) => name !== 'copilot' || hasCopilotFile);
   const tools =
     found.length > 0 ? found : installedTools({ ...machine, project: undefined }).filter(({ project }) => project);
   if (tools.length > 0) return tools;

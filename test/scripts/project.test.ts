@@ -156,6 +156,12 @@ test('what init imports can be applied, whatever some of the tools lack', async 
   expect(Object.keys(parse(tree.read('.codex/config.toml')).mcp_servers)).toEqual(['remote', 'hidden']);
 });
 
+test("Claude Code gets its file where Copilot CLI's other one exists, in any order of the tools", async () => {
+  const { tree, ok } = makeRepository({ ...teamRegistry(['copilot', 'claude'], WIKI), '.github/mcp.json': {} });
+  await ok(['apply']);
+  expect(recordLines(tree)).toEqual(['wiki .mcp.json']);
+});
+
 test('add refuses what a teammate could not use, names the cure, and writes nothing', async () => {
   const { tree, home, run } = makeRepository(teamRegistry(['claude', 'copilot', 'qwen', 'kilo']));
   const before = tree.files();
