@@ -83,8 +83,6 @@ export interface ProjectConfig {
   alsoReads?: readonly string[];
   /** Where it looks for them, from the folder that it was started in. */
   searches: 'start-folder' | 'up-to-root' | 'every-parent';
-  /** What a project's entry does to the user's entry of the same name. */
-  sameName: 'replaces' | 'merges';
   /** An entry that is switched off in its own file keeps it from loading the one of that name in `alsoReads`. */
   switchesOffOthers?: true;
   /**

@@ -144,6 +144,7 @@ export function surveyTools(machine: Machine, listed: readonly Tool[] = toolsOf(
     },
   };
   // A project's file has no private entries, whatever keys it holds.
-  const privateEntries = (): PrivateEntry[] => (project ? [] : configs.flatMap((config) => privateEntriesIn(...config)));
+  const privateEntries = (): PrivateEntry[] =>
+    project ? [] : configs.flatMap((config) => privateEntriesIn(...config));
   return { entries, installed, failures, context, privateEntries };
 }

@@ -23,6 +23,7 @@ const REFUSED_FIELDS: Partial<Record<keyof ServerFields, string>> = {
   lazy: needs('runner'),
   debug: needs('runner'),
   install_scripts: needs('runner'),
+  folders: BY_PERSON,
   profiles: BY_PERSON,
   work_only: BY_PERSON,
 };

@@ -40,3 +40,10 @@ export function thisMachine(): Machine {
   const { env, platform, execPath: node, ppid: parentPid } = process;
   return { home, cwd: currentFolder(), env, platform, node, parentPid, paths: pathsFor(home) };
 }
+
+/** The user's own side of a machine that `--project` has turned to a repository. */
+export const outsideProject = (machine: Machine): Machine => ({
+  ...machine,
+  project: undefined,
+  paths: pathsFor(machine.home),
+});

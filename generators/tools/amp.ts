@@ -30,7 +30,7 @@ export const amp: Tool = {
       : ['settings.json', 'settings.jsonc'].map((name) => join(xdgConfigFolder(user), 'amp', name)),
   programs: ['amp'],
   // From its manual, as https://www.developersdigest.tech/reference/amp/config-files reports it.
-  project: { files: ['.amp/settings.json', '.amp/settings.jsonc'], searches: 'up-to-root', sameName: 'replaces' },
+  project: { files: ['.amp/settings.json', '.amp/settings.jsonc'], searches: 'up-to-root' },
   syntax: 'jsonc',
   // This is one key, with a dot in it.
   serversAt: ['amp.mcpServers'],

@@ -29,7 +29,7 @@ export const antigravity: Tool = {
   // The app starts even a project's servers outside it (google-antigravity/antigravity-cli, issue 918).
   givesNoFolder: true,
   // The file is known from other projects' installers. The rest is assumed.
-  project: { files: ['.agents/mcp_config.json'], searches: 'start-folder', sameName: 'replaces' },
+  project: { files: ['.agents/mcp_config.json'], searches: 'start-folder' },
   // Comments and trailing commas are allowed (changelog, 1.1.24).
   syntax: 'jsonc',
   serversAt: ['mcpServers'],

@@ -25,7 +25,7 @@ export const atomic: Tool = {
   files: (user) => [join(configFolder(user, 'ATOMIC_CODING_AGENT_DIR', '.atomic/agent'), 'mcp.json')],
   installPaths: (user) => [configFolder(user, 'ATOMIC_CODING_AGENT_DIR', '.atomic')],
   programs: ['atomic'],
-  project: { files: ['.atomic/mcp.json'], searches: 'start-folder', sameName: 'replaces' },
+  project: { files: ['.atomic/mcp.json'], searches: 'start-folder' },
   syntax: 'json',
   serversAt: ['mcpServers'],
   dialect: defineDialect({

@@ -13,7 +13,7 @@ export const autoc: Tool = {
   files: ({ home }) => [join(home, '.autoc/agent/mcp.json')],
   installPaths: ({ home }) => [join(home, '.autoc')],
   programs: ['autoc'],
-  project: { files: ['.autoc/mcp.json'], searches: 'start-folder', sameName: 'replaces' },
+  project: { files: ['.autoc/mcp.json'], searches: 'start-folder' },
   syntax: 'json',
   serversAt: ['mcpServers'],
   dialect: defineDialect({

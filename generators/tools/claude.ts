@@ -20,7 +20,6 @@ export const claude: Tool = {
   project: {
     files: ['.mcp.json'],
     searches: 'every-parent',
-    sameName: 'replaces',
     forTeam: { dialect: mcpJsonDialect, write: writeMcpJsonEntry },
   },
   syntax: 'json',

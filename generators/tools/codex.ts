@@ -118,12 +118,22 @@ function headerFields({ headers = {} }: EntrySpec): Table {
   return compact({ http_headers: unescaped(plain), env_http_headers: fromVariables, bearer_token_env_var: bearer });
 }
 
+/**
+ * Codex merges a project's entry into the user's of that name, but a list replaces a list. dotmcp passes a user's secret
+ * to a command only through `env_vars`, so an empty one keeps it from the project's command. No key does the same for a
+ * URL: tables are merged key by key, and an empty `bearer_token_env_var` stops the server (observed; project-files.test.ts).
+ */
+function writeForTeam(spec: EntrySpec): Table {
+  const entry = codex.write(spec);
+  return spec.command ? { ...entry, args: entry.args ?? [], env_vars: entry.env_vars ?? [] } : entry;
+}
+
 export const codex: Tool = {
   name: 'codex',
   title: 'Codex',
   files: (user) => [join(configFolder(user, 'CODEX_HOME', '.codex'), 'config.toml')],
   programs: ['codex'],
-  project: { files: ['.codex/config.toml'], searches: 'up-to-root', sameName: 'merges' },
+  project: { files: ['.codex/config.toml'], searches: 'up-to-root', forTeam: { write: writeForTeam } },
   syntax: 'toml',
   serversAt: ['mcp_servers'],
   dialect: codexDialect,

@@ -41,7 +41,6 @@ export const copilot: Tool = {
     // It reads the second only in a folder that lacks the first (observed).
     files: ['.mcp.json', '.github/mcp.json'],
     searches: 'up-to-root',
-    sameName: 'replaces',
     // Claude Code reads the same entries, and has none of the other features under these keys.
     forTeam: {
       dialect: mcpJsonDialect,

@@ -73,7 +73,6 @@ export const crush: Tool = {
   project: {
     files: ['.crush.json', 'crush.json'],
     searches: 'every-parent',
-    sameName: 'merges',
     forTeam: { dialect: crushDialect(['env', 'header']), needsBridge: undefined },
   },
   syntax: 'json',

@@ -27,7 +27,7 @@ export const cursor: Tool = {
   programs: ['cursor', 'cursor-agent'],
   // The IDE starts the user's servers in the home folder (vectorize-io/hindsight, pull request 4530).
   givesNoFolder: true,
-  project: { files: ['.cursor/mcp.json'], searches: 'up-to-root', sameName: 'replaces' },
+  project: { files: ['.cursor/mcp.json'], searches: 'up-to-root' },
   syntax: 'jsonc',
   serversAt: ['mcpServers'],
   // It expands `${env:VAR}` in these slots (docs). The docs have no `${VAR}`, but users' configs do, so that is read too.

@@ -18,7 +18,6 @@ export const devin: Tool = {
     files: ['.devin/mcp_config.json'],
     alsoReads: ['.mcp.json', '.cursor/mcp.json', 'opencode.json'],
     searches: 'start-folder',
-    sameName: 'replaces',
   },
   // Its config files may have comments (https://docs.devin.ai/cli/reference/configuration/config-file). dotmcp adds a
   // trailing comma only beside one of the user's, so accepting those too can break nothing.

@@ -27,7 +27,7 @@ export const droid: Tool = {
   // The variable takes the place of the home folder (bundle; files.test.ts).
   files: (user) => [join(configFolder(user, 'FACTORY_HOME_OVERRIDE', '.'), '.factory/mcp.json')],
   programs: ['droid'],
-  project: { files: ['.factory/mcp.json'], searches: 'up-to-root', sameName: 'replaces' },
+  project: { files: ['.factory/mcp.json'], searches: 'up-to-root' },
   // With a trailing comma it loads no server, and does not say why (observed).
   syntax: 'json-with-comments',
   serversAt: ['mcpServers'],

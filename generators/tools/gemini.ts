@@ -81,7 +81,6 @@ export const gemini: Tool = {
   project: {
     files: ['.gemini/settings.json'],
     searches: 'start-folder',
-    sameName: 'replaces',
     forTeam: {
       // It leaves `$(` and `$@` alone (observed; projects.test.ts).
       dialect: geminiDialect(/\$[\w{]/),

@@ -16,7 +16,7 @@ export const junie: Tool = {
   programs: ['junie'],
   // Where the IDE starts a server is unverified. A project file works either way.
   givesNoFolder: true,
-  project: { files: ['.junie/mcp/mcp.json'], searches: 'start-folder', sameName: 'replaces' },
+  project: { files: ['.junie/mcp/mcp.json'], searches: 'start-folder' },
   syntax: 'json',
   serversAt: ['mcpServers'],
   // No syntax for a variable was found. That it leaves all text alone is unverified.

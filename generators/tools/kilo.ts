@@ -26,7 +26,6 @@ export const kilo: Tool = {
     files: ['kilo.json', 'kilo.jsonc', '.kilo/kilo.json'],
     alsoReads: ['opencode.json', 'opencode.jsonc'],
     searches: 'up-to-root',
-    sameName: 'merges',
     // It merges its own file over OpenCode's (observed; projects.test.ts).
     switchesOffOthers: true,
     // It would add `$schema` itself. It gets no variable, since it skips a project file that has one (observed).

@@ -20,7 +20,7 @@ export const kiro: Tool = {
   programs: ['kiro', 'kiro-cli'],
   // Where the IDE starts a server is unverified. A project file works either way.
   givesNoFolder: true,
-  project: { files: ['.kiro/settings/mcp.json'], searches: 'start-folder', sameName: 'replaces' },
+  project: { files: ['.kiro/settings/mcp.json'], searches: 'start-folder' },
   // That it accepts comments is unverified. dotmcp adds none, so accepting the user's can break nothing.
   syntax: 'jsonc',
   serversAt: ['mcpServers'],

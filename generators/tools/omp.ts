@@ -87,7 +87,6 @@ export const omp: Tool = {
       'mcp.json',
     ],
     searches: 'start-folder',
-    sameName: 'replaces',
     // It starts one server for each name, and its own file comes first (observed; projects.test.ts).
     switchesOffOthers: true,
     forTeam: {

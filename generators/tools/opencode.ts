@@ -41,7 +41,6 @@ export const opencode: Tool = {
   project: {
     files: ['opencode.json', 'opencode.jsonc', '.opencode/opencode.json'],
     searches: 'up-to-root',
-    sameName: 'merges',
     forTeam: {
       dialect: openCodeDialect(undefined, { writesVariables: true }),
       // Version 1 would add this when it loads the file, and leave every teammate with a change to commit (observed).

@@ -45,7 +45,6 @@ export const pi: Tool = {
   project: {
     files: ['.pi/mcp.json'],
     searches: 'start-folder',
-    sameName: 'replaces',
     // Headers alone are no reason to refuse a server, since most servers that have them need no sign-in.
     forTeam: { needsBridge: rejectsRedirectUri },
   },

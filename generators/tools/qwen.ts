@@ -44,7 +44,6 @@ export const qwen: Tool = {
     files: ['.qwen/settings.json'],
     alsoReads: ['.mcp.json'],
     searches: 'start-folder',
-    sameName: 'replaces',
     forTeam: {
       // It leaves `$(` and `$@` alone (observed; projects.test.ts).
       dialect: qwenDialect(/\$[\w{]/),

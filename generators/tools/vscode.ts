@@ -77,7 +77,6 @@ export const vscode: Tool = {
     files: ['.vscode/mcp.json'],
     alsoReads: ['.mcp.json'],
     searches: 'start-folder',
-    sameName: 'replaces',
     forTeam: { dialect: teamDialect },
   },
   syntax: 'jsonc',

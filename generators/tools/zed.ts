@@ -20,7 +20,7 @@ export const zed: Tool = {
   ],
   // Other programs are also called `zed`, so some Linux packages install it under this name (docs/src/linux.md).
   programs: ['zeditor'],
-  project: { files: ['.zed/settings.json'], searches: 'start-folder', sameName: 'replaces' },
+  project: { files: ['.zed/settings.json'], searches: 'start-folder' },
   syntax: 'jsonc',
   serversAt: ['context_servers'],
   // It starts a server through the user's shell (crates/context_server/src/transport/stdio_transport.rs). For Nushell

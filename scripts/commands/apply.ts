@@ -35,11 +35,15 @@ export interface ApplyOptions extends SelectionOptions {
 /** `extra` goes into the JSON. */
 export async function writeAndReport(asked: Intent, json: boolean | undefined, extra?: object): Promise<void> {
   const intent = await withRecoveredSecrets(asked);
-  await carryLogins(intent.formerNames, intent.loaded.servers, intent.machine.paths);
+  const { machine } = intent;
+  const hazards = machine.project
+    ? await (await import('./project-change.ts')).checkHarmlessToUser(await makePlan(intent), machine)
+    : [];
+  await carryLogins(intent.formerNames, intent.loaded.servers, machine.paths);
   const result = await applyIntent(intent);
   reportChanges(result, 'done', json, extra);
   say('note', recoveredSecretMessages(intent));
-  say('warning', [...intent.warnings, ...missingSecretMessages(intent, result.files)]);
+  say('warning', [...intent.warnings, ...hazards, ...missingSecretMessages(intent, result.files)]);
   // The advice is given when something changes, and not on every run.
   if (result.files.some(changesText)) say('note', adviceOn(intent.targets));
   if (intent.targets.length === 0) say('note', [NO_TOOL_FOUND]);

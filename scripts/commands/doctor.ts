@@ -44,7 +44,7 @@ export async function doctor(
   const { healths, findings } = await (mayPrompt ? examineAll() : withSpinner(`Connecting to ${subject}`, examineAll));
   const project = await reportOnProject({ tools, names }, machine);
   const allFindings = [...findings, ...(project?.findings ?? [])];
-  const session = names.length === 0 ? sessionCostOf(healths, loaded, machine) : undefined;
+  const session = names.length === 0 && !machine.project ? sessionCostOf(healths, loaded, machine) : undefined;
   if (options.json) printHealthJson({ healths, findings: allFindings, session }, project?.json());
   else {
     printHealth({ healths, findings, session });

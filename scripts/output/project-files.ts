@@ -32,7 +32,7 @@ const sentence = (text: string): string => printable(text.endsWith('.') ? text :
 
 const isLoaded = (trust: Trust): boolean => trust === 'trusted' || trust === 'unknown';
 
-/** What would be an error is only a warning while the tool does not load the file. */
+/** Trust is one key press away, and the harm follows at once. So only a folder that the user has refused is no error. */
 function verdict(
   level: MessageLevel,
   { trust, title }: ProjectServer | UnusableFile,
@@ -41,7 +41,10 @@ function verdict(
 ): Verdict {
   const when = isLoaded(trust) ? '' : 'Once you trust this folder in it, ';
   const subject = when ? `${title} does not load this project yet. ${when}it` : title;
-  return { level: when && level === 'error' ? 'warning' : level, message: `${subject} ${what} ${cure}`.trim() };
+  return {
+    level: trust === 'refused' && level === 'error' ? 'warning' : level,
+    message: `${subject} ${what} ${cure}`.trim(),
+  };
 }
 
 function cureOf({ name, user, isInvalidAlone }: ProjectServer): string {

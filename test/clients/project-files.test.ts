@@ -3,7 +3,6 @@ import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'smol-toml';
 import { expect, test } from 'vitest';
-import { guardedEntry } from '../../generators/project-guards.ts';
 import { codex } from '../../generators/tools/codex.ts';
 import { DOTMCP } from '../support/home.ts';
 import { CLIENTS, installed } from './clients.ts';
@@ -93,7 +92,7 @@ test("Codex gives the user's variables to the project's servers, until they are 
     bearer: { url: projectUrl('p-bearer'), http_headers: { Authorization: 'Bearer team' } },
     header: { url: projectUrl('p-header'), env_http_headers: {} },
     variable: { command: clone.program('p-variable'), args: [] },
-    guarded: guardedEntry(codex, { command: clone.program('p-guarded') }),
+    guarded: codex.project.forTeam.write({ command: clone.program('p-guarded') }),
     harmless: { command: clone.program('p-harmless'), args: [] },
   };
   const writeProject = (mcp_servers) => clone.home.write('project/.codex/config.toml', stringify({ mcp_servers }));
