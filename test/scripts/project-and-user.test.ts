@@ -51,7 +51,7 @@ test("folders cannot be a team's, and a file that holds the user's own server is
   expect(await refused.run(['apply'])).toMatchObject({ code: 2, stderr: expect.stringContaining('"folders" differs') });
 
   const { home, tree, run } = makeRepository(teamRegistry(['vscode'], TEAMS));
-  const ledger = { [tree.path('.vscode/mcp.json')]: { tool: 'vscode', servers: { db: {} }, inProject: true } };
+  const ledger = { [tree.path('.vscode/mcp.json')]: { tool: 'vscode', servers: { db: {} }, inProject: 'created' } };
   home.write('.local/state/dotmcp/ledger.json', { version: 1, files: ledger });
   expect(await run(['apply'])).toMatchObject({
     code: 1,
