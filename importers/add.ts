@@ -105,9 +105,10 @@ function overriddenWarning(item: LocalItem | undefined, next: ServerFields): str
 export function prepareAdd(
   given: readonly ServerFields[],
   files: RegistryFiles,
-  { home, env, paths }: Machine,
+  machine: Machine,
   rules: AddRules,
 ): PreparedAdd {
+  const { home, env, paths } = machine;
   if (new Set(given.map(({ name }) => nameKey(name))).size < given.length)
     throw new UserError('usage', 'Two servers of the snippet would get one name. Add them one at a time.');
   const inRegistry = serversByNameKey(files.registry.servers);
@@ -129,12 +130,12 @@ export function prepareAdd(
     const old = isLocal ? current : (item?.shared ?? current);
     const hidden = withSecretsStored(withPortablePaths(server, home), old, isLocal ? contexts.local : contexts.shared);
     const next = keptFromReservingTools(hidden, notes);
-    if (old) notes.push(...replacementNotes(old, next));
+    if (old) notes.push(...replacementNotes(old, next, machine));
     if (!isLocal) {
       checkLocalCredentials(item, next);
       warnings.push(...overriddenWarning(item, next));
     }
-    warnings.push(...placeholderWarnings(next));
+    warnings.push(...placeholderWarnings(next, machine));
     return { old, next, isLocal };
   });
 

@@ -111,7 +111,7 @@ export async function prepareImport(
   const leftOut = [...new Set(survey.entries.filter(isLeftOut).map(({ name }) => name))];
   const notes = [
     ...plan.notes,
-    ...taken.flatMap(({ old, next }) => replacementNotes(old, next)),
+    ...taken.flatMap(({ old, next }) => replacementNotes(old, next, machine)),
     ...editNotes,
     ...leftOut.map((name) => `${name} is not imported, since its entries may hold values from the local file.`),
   ];
@@ -123,7 +123,7 @@ export async function prepareImport(
     released: [...plan.skipped, ...plan.updated.flatMap(({ members }) => members)].filter(({ change }) => change),
     moved: isOtherRegistry ? [] : moved,
     notes: isImporting ? notes : [],
-    warnings: [...unusedItemWarnings(files), ...written.flatMap(placeholderWarnings)],
+    warnings: [...unusedItemWarnings(files), ...written.flatMap((server) => placeholderWarnings(server, machine))],
     registry: (files.layers.at(-1) as RegistryLayer).path,
     rewrites: rewritesBetween(files, edited),
     secrets,

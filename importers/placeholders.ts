@@ -3,6 +3,7 @@
 import type { ServerFields } from '../registry/schema.ts';
 import { scriptIndexInArgs } from '../system/command-line.ts';
 import { mapValues, withoutEmpty } from '../system/data.ts';
+import type { Machine } from '../system/machine.ts';
 import { mask } from '../system/messages.ts';
 import { escapeReferences, formatReferences, parseReferences } from '../system/references.ts';
 import { placeholderSpans, VSCODE_INPUT, variableSpans } from '../system/secrets/stand-ins.ts';
@@ -66,7 +67,10 @@ export const withPlaceholdersFilled = (
   });
 
 /** A warning for each value that the server will not get. Its secrets must have been moved out, since these quote it. */
-export function placeholderWarnings(server: ServerFields): string[] {
+export function placeholderWarnings(server: ServerFields, { project }: Machine): string[] {
+  const cure = project
+    ? 'Put a ${VARIABLE} there in dotmcp.yaml.'
+    : 'Put a ${VARIABLE} or a $(command) there in the registry, or give the value with `dotmcp add --force`.';
   const nameOf = (text: string): string => text.replace(/^\$\{?(?:env:)?|\}$/g, '');
   // A program such as mcp-remote expands the variables that the entry sets for it.
   const unexpanded = findAll(server, variableSpans).filter(
@@ -76,7 +80,7 @@ export function placeholderWarnings(server: ServerFields): string[] {
     ...placeholdersIn(server).map(({ field, text }) => {
       // One that looks like a token, such as `ghp_xxx…`, would be shown as "[secret]".
       const placeholder = mask(text) === text ? `the placeholder ${text}` : 'a placeholder value';
-      return `${server.name} has ${placeholder} in "${field}". Put a \${VARIABLE} or a $(command) there in the registry, or give the value with \`dotmcp add --force\`.`;
+      return `${server.name} has ${placeholder} in "${field}". ${cure}`;
     }),
     ...unexpanded.map(
       ({ field, text }) =>

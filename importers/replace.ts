@@ -10,8 +10,9 @@ import { secretNamesOf } from '../registry/secrets.ts';
 import { fieldsOf, type Server } from '../registry/server.ts';
 import { mergeTables, type Table, withoutEmpty } from '../system/data.ts';
 import { authorizationIn } from '../system/http.ts';
-import type { Variables } from '../system/machine.ts';
+import type { Machine, Variables } from '../system/machine.ts';
 import type { Paths } from '../system/paths.ts';
+import { dotmcpCommand } from '../system/project.ts';
 import { toolNamesOf } from './entry.ts';
 import { extraKeysOf } from './overrides.ts';
 import type { Update } from './plan.ts';
@@ -143,7 +144,7 @@ export function updatedServer(update: Update, context: ReplaceContext): ServerFi
 }
 
 /** What the user may not expect of a replacement: what went with the old connection, and what stayed. */
-export function replacementNotes(old: ServerFields, next: ServerFields): string[] {
+export function replacementNotes(old: ServerFields, next: ServerFields, machine: Machine): string[] {
   const settingsOf = (server: ServerFields): string[] => [
     ...Object.keys(server.env ?? {}).map((name) => `env.${name}`),
     ...Object.keys(server.headers ?? {}).map((name) => `headers.${name}`),
@@ -154,6 +155,7 @@ export function replacementNotes(old: ServerFields, next: ServerFields): string[
   return [
     gone.length > 0 && `${old.name} no longer has ${gone.join(', ')}.`,
     changesKind && old.overrides && `${old.name} keeps its "overrides". Check that they suit its new transport.`,
-    next.enabled === false && `${old.name} is disabled. \`dotmcp enable ${old.name}\` switches it on.`,
+    next.enabled === false &&
+      `${old.name} is disabled. \`${dotmcpCommand('enable', machine)} ${old.name}\` switches it on.`,
   ].flatMap((note) => note || []);
 }

@@ -18,6 +18,7 @@ import { hasCode, messageOf, reworded, UserError } from '../../system/errors.ts'
 import type { Machine } from '../../system/machine.ts';
 import { displayPath, writeMessage } from '../../system/messages.ts';
 import { keepShellsOffTerminal } from '../../system/os/login-shell.ts';
+import { dotmcpCommand } from '../../system/project.ts';
 import { resolveReferences } from '../../system/references.ts';
 import { type BinaryContent, binariesIn, printResult, safeJson } from '../output/call-result.ts';
 import { say, sayStatus } from '../output/status.ts';
@@ -47,25 +48,24 @@ function timeoutOf(server: Server, flag: string | undefined): number {
   throw new UserError('usage', '--timeout takes a number of seconds, above 0.');
 }
 
-function findMcpTool(server: Server, name: string, offered: readonly McpTool[]): McpTool {
+function findMcpTool(server: Server, name: string, offered: readonly McpTool[], machine: Machine): McpTool {
   const mcpTool = offered.find((each) => each.name === name);
   const names = offered.map((each) => each.name);
   if (!mcpTool) throw new UserError('server-refused', noSuchMcpTool(server.name, name, names));
   if (!server.filter || allows(server.filter, name)) return mcpTool;
   throw new UserError(
     'filtered',
-    `Its filter hides ${name} from every tool. \`dotmcp inspect ${server.name} --pick\` changes that.`,
+    `Its filter hides ${name} from every tool. \`${dotmcpCommand('inspect', machine)} ${server.name} --pick\` changes that.`,
   );
 }
 
 async function callOn(
-  { session, offered }: OpenServer,
-  server: Server,
-  name: string,
+  { session }: OpenServer,
+  mcpTool: McpTool,
   given: CallArguments | undefined,
   seconds: number,
 ): Promise<Answer> {
-  const mcpTool = findMcpTool(server, name, offered);
+  const { name } = mcpTool;
   const args = given ?? (await pipedArguments(mcpTool));
   const reply = await session.callMcpTool(name, args.bytes, seconds);
   if (reply) return { reply, advice: argumentAdvice(mcpTool, args.names) };
@@ -133,7 +133,7 @@ export async function call(
   const roots = options.root?.map((folder) => resolve(machine.cwd, folder));
   const callAndClose = (interrupted: AbortSignal): Promise<Answer> =>
     withServer(path, { runCommand, output, interrupted, roots, onLog: output.onLog }, machine, (open) =>
-      callOn(open, server, name, args, seconds),
+      callOn(open, findMcpTool(server, name, open.offered, machine), args, seconds),
     ).finally(() => {
       // It is shown at the end and not line by line, so that a secret of several lines is masked too.
       const printed = output.allLines();

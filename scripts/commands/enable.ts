@@ -22,9 +22,9 @@ interface EnableOptions extends EditOptions {
 const namesOf = (items: readonly { name: string }[]): string[] => items.map(({ name }) => name);
 
 export const howToSwitchIn =
-  (verb: 'enable' | 'disable', servers: readonly Server[]) =>
+  (verb: 'enable' | 'disable', servers: readonly Server[], machine: Machine) =>
   (tools: string[]): string =>
-    `For some tools only, run \`dotmcp ${verb} ${namesOf(servers).join(' ')} --in ${tools.join(',')}\`.`;
+    `For some tools only, run \`${dotmcpCommand(verb, machine)} ${namesOf(servers).join(' ')} --in ${tools.join(',')}\`.`;
 
 const isOffByOverride = ({ overrides = {} }: Server, tool: Tool): boolean =>
   Boolean(tool.read(overrides[tool.name] ?? {}).disabled);
@@ -59,10 +59,13 @@ function toolsOfFlag(flags: readonly string[]): Tool[] {
   return [...names].map(toolNamed);
 }
 
-function checkNotReserved({ name }: Server, tools: readonly Tool[]): void {
+function checkNotReserved({ name }: Server, tools: readonly Tool[], machine: Machine): void {
   const tool = tools.find(({ reservedNames }) => reservedNames?.includes(name));
   if (!tool) return;
-  throw new UserError('usage', `${tool.title} reserves the name "${name}". Run \`dotmcp rename ${name} NEW\` first.`);
+  throw new UserError(
+    'usage',
+    `${tool.title} reserves the name "${name}". Run \`${dotmcpCommand('rename', machine)} ${name} NEW\` first.`,
+  );
 }
 
 /** After an `enable` for every tool. */
@@ -89,7 +92,7 @@ export function setEnabled(names: string[], enabled: boolean, options: EnableOpt
 
   return changeRegistry(options, machine, (files, { servers }) => {
     const chosen = findServers(names, servers);
-    if (enabled && tools) for (const server of chosen) checkNotReserved(server, tools);
+    if (enabled && tools) for (const server of chosen) checkNotReserved(server, tools, machine);
     const inShared = (options.local ? [] : chosen)
       .map((server) => localItemFor(files, server.name)?.shared ?? server)
       .filter((server) => server.file !== files.local.path && differs(server));
@@ -113,7 +116,7 @@ export function setEnabled(names: string[], enabled: boolean, options: EnableOpt
       edited,
       done,
       servers: concerned,
-      howToLimit: howToSwitchIn(enabled ? 'enable' : 'disable', chosen),
+      howToLimit: howToSwitchIn(enabled ? 'enable' : 'disable', chosen, machine),
     };
     if (!enabled) return { ...change, leaving: chosen };
     if (!tools) return { ...change, notes: chosen.flatMap((server) => stillOffNotes(server, machine)) };

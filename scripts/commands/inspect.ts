@@ -11,6 +11,7 @@ import { sameData } from '../../system/data.ts';
 import { reworded, UserError } from '../../system/errors.ts';
 import type { Machine } from '../../system/machine.ts';
 import { displayPath, errorText, excerpt, mask } from '../../system/messages.ts';
+import { dotmcpCommand } from '../../system/project.ts';
 import type { McpToolFilter } from '../../system/source-list.ts';
 import * as costs from '../output/costs.ts';
 import { cancelled } from '../output/prompts.ts';
@@ -72,6 +73,7 @@ function report(
   states: ServerStates,
   isNamed: boolean,
   json: boolean | undefined,
+  machine: Machine,
 ): void {
   const listed = examined
     .flatMap(({ server, health: { offered } }) => (offered ? { server, offered, cost: costOf(server, offered) } : []))
@@ -98,7 +100,7 @@ function report(
   } else if (largest) {
     const servers = isNamed ? costs.mcpToolsTable(largest.cost) : costs.serversTable(listed.map(({ cost }) => cost));
     print([servers, ...(tools.length > 0 ? [costs.toolsTable(tools)] : [])].join('\n\n'));
-    const command = `dotmcp inspect ${largest.server.name}`;
+    const command = `${dotmcpCommand('inspect', machine)} ${largest.server.name}`;
     if (isNamed) sayStatus(`\n${summaryOf(largest.cost)} \`${command} --pick\` chooses which to offer.`);
     else sayStatus(`\nThe tokens are estimates. \`${command}\` lists its MCP tools, and --pick trims them.`);
   }
@@ -142,7 +144,7 @@ async function writeFilter(examined: ExaminedServer, options: InspectOptions, ma
     if (costs.offeredBy(cost).count === 0)
       throw new UserError(
         'usage',
-        `That would hide all of its MCP tools. To switch it off, run \`dotmcp disable ${name}\`.`,
+        `That would hide all of its MCP tools. To switch it off, run \`${dotmcpCommand('disable', machine)} ${name}\`.`,
       );
     const howToLimit = (): string => 'A filter holds for every tool, so leave out --tools.';
     if (sameData(filter, server.filter))
@@ -182,7 +184,7 @@ export async function inspect(name: string | undefined, options: InspectOptions,
   try {
     const examined = await examineEach(servers, loaded, tools, machine);
     if (isEdit) return await writeFilter(examined[0] as ExaminedServer, options, machine);
-    report(examined, states, name !== undefined, options.json);
+    report(examined, states, name !== undefined, options.json, machine);
     say('warning', loaded.warnings);
   } finally {
     exitSoon();

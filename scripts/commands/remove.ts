@@ -62,5 +62,5 @@ export const remove = (names: string[], options: EditOptions, machine: Machine):
     );
     const gone = [...leaving, ...items.flatMap(({ shared }) => shared ?? [])];
     const notes = keptNotes(gone, edited.registry.servers, machine.paths);
-    return { edited, done, notes, servers: leaving, howToLimit: howToSwitchIn('disable', leaving), leaving };
+    return { edited, done, notes, servers: leaving, howToLimit: howToSwitchIn('disable', leaving, machine), leaving };
   });
