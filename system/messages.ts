@@ -8,8 +8,11 @@ import { findSecretsToMask, maskSpans } from './secrets/find.ts';
 import { isPlainWord } from './secrets/shapes.ts';
 import { wrapLines } from './text/wrap.ts';
 
-/** Control and invisible characters. A tab, a BOM and the two joiners are left alone, since ordinary text has them. */
-const UNPRINTABLE = /(?![\t\ufeff]|\u200c|\u200d)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
+/**
+ * Control and invisible characters. A tab, a BOM and the two joiners are left alone, since ordinary text has them. It is
+ * made on use, since that loads Unicode's tables, and a sleeping server prints nothing.
+ */
+const unprintable = (): RegExp => /(?![\t\ufeff]|\u200c|\u200d)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
 const PLAIN_ASCII = /^[ -~]*$/;
 /** Most fields are only short words, such as `added files, context7`. Not searching those keeps a large table quick. */
 const ONLY_WORDS = /^[\w ,;~/.-]*$/;
@@ -22,7 +25,7 @@ export const unicodeEscape = (text: string): string =>
 
 /** One line of text from a file or a server, with anything that could control a terminal spelled as an escape. */
 export const printable = (text: string): string =>
-  PLAIN_ASCII.test(text) ? text : text.replace(UNPRINTABLE, unicodeEscape);
+  PLAIN_ASCII.test(text) ? text : text.replace(unprintable(), unicodeEscape);
 
 /** A path as people write it, with `~` for the home folder. */
 export const displayPath = (path: string): string => abbreviateHome(path, thisUser().home);
@@ -52,7 +55,7 @@ export function maskField(text: string): string {
 /** The start of a server's or provider's own words, on one line. It masks first, since a cut could split a secret. */
 export const excerpt = (text: string, maxLength: number): string =>
   mask(text.slice(0, maxLength + LONGEST_SECRET))
-    .replace(UNPRINTABLE, ' ')
+    .replace(unprintable(), ' ')
     .replace(/\s+/g, ' ')
     .trim()
     .slice(0, maxLength);
