@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { TOOL_NAMES } from '../../generators/index.ts';
 
 const some = (model) => fc.record(model, { requiredKeys: [], noNullPrototype: true });
-const tools = fc.uniqueArray(fc.constantFrom(...TOOL_NAMES), { minLength: 1, maxLength: 4 });
+const someOf = (tools) => fc.uniqueArray(fc.constantFrom(...tools), { minLength: 1, maxLength: 4 });
 const named = (keys, value) =>
   fc.dictionary(fc.constantFrom(...keys), value, { minKeys: 1, maxKeys: 3, noNullPrototype: true });
 const rarely = (arbitrary) => fc.oneof({ weight: 3, arbitrary: fc.constant({}) }, { weight: 1, arbitrary });
@@ -53,19 +53,20 @@ const client = fc.constantFrom(
   { clientName: 'Name', authServerMetadataUrl: 'https://login.example/meta' },
 );
 const block = fc.oneof(client, fc.constant({}), fc.constant({ tokenBridge: 'SELF', retryConnectTimeouts: true }));
-const access = fc.oneof(
-  fc.constant({}),
-  fc.record({ oauth: client }),
-  fc.record({ oauth_by_tool: fc.dictionary(fc.constantFrom(...TOOL_NAMES), block, { minKeys: 1, maxKeys: 5 }) }),
-  fc.record(
-    { bridge: fc.constant(true), oauth: client, url: fc.constantFrom('https://a.example/', '$(pass show url)') },
-    { requiredKeys: ['bridge'] },
-  ),
-  fc.constantFrom({ token: '$(gh auth token)' }, { oauth: { tokenBridge: 'SELF-source' } }),
-  fc.constant({
-    oauth_by_tool: { cursor: { clientId: 'id', tokenBridge: 'SELF' }, codex: { tokenBridge: 'SELF' }, zed: {} },
-  }),
-);
+const accessFor = (tools) =>
+  fc.oneof(
+    fc.constant({}),
+    fc.record({ oauth: client }),
+    fc.record({ oauth_by_tool: fc.dictionary(fc.constantFrom(...tools), block, { minKeys: 1, maxKeys: 5 }) }),
+    fc.record(
+      { bridge: fc.constant(true), oauth: client, url: fc.constantFrom('https://a.example/', '$(pass show url)') },
+      { requiredKeys: ['bridge'] },
+    ),
+    fc.constantFrom({ token: '$(gh auth token)' }, { oauth: { tokenBridge: 'SELF-source' } }),
+    fc.constant({
+      oauth_by_tool: { cursor: { clientId: 'id', tokenBridge: 'SELF' }, codex: { tokenBridge: 'SELF' }, zed: {} },
+    }),
+  );
 const address = fc.record(
   {
     url: fc.constantFrom('https://a.example/mcp', 'https://a.example/sse', 'https://${A}/mcp'),
@@ -78,22 +79,27 @@ const address = fc.record(
   { requiredKeys: ['url'] },
 );
 
-const extras = [
-  fc.record({ description: fc.constantFrom('One line.', 'é: #') }),
-  fc.record({ timeout: fc.constantFrom(5, 45, 90.5, 900) }),
-  fc.record({ startup_timeout: fc.constantFrom(120, 700) }),
-  fc.record({
-    filter: fc.oneof(fc.record({ allow: names }), fc.record({ deny: names }), fc.record({ allow: names, deny: names })),
-  }),
-  fc.oneof(fc.record({ only_tools: tools }), fc.record({ exclude_tools: tools })),
-  fc.constant({ enabled: false }),
-  fc.constant({ codex_default_tools_approval_mode: 'prompt', codex_tool_approval_modes: { read: 'approve' } }),
-  fc.constant({
-    overrides: { gemini: { trust: true }, codex: { required: true }, cursor: { extra: { list: [1, 'a'] } } },
-  }),
-].map(rarely);
+const extrasFor = (tools) =>
+  [
+    fc.record({ description: fc.constantFrom('One line.', 'é: #') }),
+    fc.record({ timeout: fc.constantFrom(5, 45, 90.5, 900) }),
+    fc.record({ startup_timeout: fc.constantFrom(120, 700) }),
+    fc.record({
+      filter: fc.oneof(
+        fc.record({ allow: names }),
+        fc.record({ deny: names }),
+        fc.record({ allow: names, deny: names }),
+      ),
+    }),
+    fc.oneof(fc.record({ only_tools: someOf(tools) }), fc.record({ exclude_tools: someOf(tools) })),
+    fc.constant({ enabled: false }),
+    fc.constant({ codex_default_tools_approval_mode: 'prompt', codex_tool_approval_modes: { read: 'approve' } }),
+    fc.constant({
+      overrides: { gemini: { trust: true }, codex: { required: true }, cursor: { extra: { list: [1, 'a'] } } },
+    }),
+  ].map(rarely);
 
-export const anyServer = (name) =>
+export const anyServer = (name, tools = TOOL_NAMES) =>
   fc
-    .tuple(fc.oneof(fc.tuple(command, surroundings), fc.tuple(address, access)), ...extras)
+    .tuple(fc.oneof(fc.tuple(command, surroundings), fc.tuple(address, accessFor(tools))), ...extrasFor(tools))
     .map((parts) => JSON.parse(JSON.stringify(Object.assign({ name }, ...parts.flat())).replaceAll('SELF', name)));

@@ -1,4 +1,5 @@
 // Locked packages with the real npm: the cases that take too long for `npm test`. Needs tmux and micromamba.
+
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
@@ -8,6 +9,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { DOTMCP, makeHome } from '../support/home.ts';
 import { LOCK, lockedHome, npmrcFor, npx, PACKAGES, REGISTRY, registryOf } from '../support/locked-home.ts';
 import { serverPackage, startNpmRegistry } from '../support/npm-registry.ts';
+import { startBridge } from '../support/stdio-client.ts';
 import { installNode22, NODE_22 } from '../support/test-programs.ts';
 
 const LOCAL = '.config/dotmcp/mcp_servers.local.yaml';
@@ -116,7 +118,9 @@ test("this platform's optional package must match its hash too", async () => {
     stderr: expect.stringContaining('npm left out binary'),
   });
   expect(second.installs()).toEqual([]);
-  expect((await second.mcpToken(['notes', '--run'])).stderr).toMatch(/is not installed in .* Run `dotmcp apply`/);
+  expect((await startBridge(second, ['notes', '--run']).initialize()).error.message).toMatch(
+    /is not installed in .* Run `dotmcp apply`/,
+  );
 });
 
 const BUILDS = {

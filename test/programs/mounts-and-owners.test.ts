@@ -20,7 +20,10 @@ describe('a config that is mounted by itself, as in a dev container', () => {
     const home = mountedHome();
     expect(await inNamespace(home, `${MOUNT}; "$@" apply; "$@" check`)).toMatchObject({ code: 0, stderr: '' });
     expect(home.json('host/claude.json')).toEqual({ starts: 1, mcpServers: { a: { command: 'run', args: [] } } });
-    expect(await inNamespace(home, `${MOUNT}; "$@" undo`)).toMatchObject({ code: 0, stderr: '' });
+    expect(await inNamespace(home, `${MOUNT}; "$@" undo`)).toMatchObject({
+      code: 0,
+      stderr: expect.stringMatching(/^note: The registry is unchanged[^\n]*\n$/),
+    });
     expect(home.configs()).toEqual({ 'host/claude.json': HOST, '.claude.json': '' });
   });
 

@@ -23,7 +23,7 @@ export function withSessions(home) {
     const client = stdioClient(home.spawn(command, args, { env: { ...env, ...options.env } }));
     expect(await client.initialize()).toHaveProperty('result');
     const call = async (mcpTool, input) => (await client.call(mcpTool, input)).result.structuredContent.value;
-    return { ...client, about: () => call('about'), remember: (note) => call('remember', { note }) };
+    return Object.assign(client, { about: () => call('about'), remember: (note) => call('remember', { note }) });
   }
 
   async function once(name, work, options = {}) {

@@ -4,13 +4,16 @@ import { mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
-import { TOOL_NAMES } from '../../generators/index.ts';
 import { anyServer } from '../importers/servers.ts';
 import { reporting, startEntry } from '../support/entries.ts';
 import { makeHome, ROOT } from '../support/home.ts';
 import { REGISTRY, registryHome, STATE } from '../support/registry.ts';
 import { buildFirstRelease, installInto } from './first-release.ts';
 
+const FIRST_RELEASE_TOOLS =
+  'cursor claude gemini pi omp codex opencode copilot atomic autoc antigravity vscode claude-desktop windsurf devin zed'.split(
+    ' ',
+  );
 const TOOLS = ['claude', 'codex', 'cursor', 'gemini', 'claude-desktop'];
 const KEY = 'notes-key-7Qm2xV9pLw4Z';
 const VALUES = { API_KEY: `$(cat ~/${STATE}/secrets/notes.API_KEY)`, REGION: 'eu-${ZONE}' };
@@ -132,8 +135,11 @@ test('an old entry that the user has copied keeps its script, and import reads t
 });
 
 test('before the apply, import finds nothing to do, whatever the servers and the tools', async () => {
-  const servers = Array.from({ length: 60 }, (_, seed) => fc.sample(anyServer(`s${seed}`), { seed, numRuns: 1 })[0]);
-  const home = await upgradedHome([...SERVERS, ...servers], TOOL_NAMES);
+  const servers = Array.from(
+    { length: 60 },
+    (_, seed) => fc.sample(anyServer(`s${seed}`, FIRST_RELEASE_TOOLS), { seed, numRuns: 1 })[0],
+  );
+  const home = await upgradedHome([...SERVERS, ...servers], FIRST_RELEASE_TOOLS);
   await expectNothingToImport(home);
   expect((await home.ok(['apply'])).stderr).not.toMatch(/edited|changed/);
   await home.ok(['check']);
