@@ -19,7 +19,7 @@ export function defineProjectOption(program: Command, machine: Machine): void {
   }
   program.hook('preAction', async (_program, command) => {
     if (!command.opts().project) return;
-    Object.assign(machine, (await import('../commands/enter-project.ts')).enterProject(machine));
+    Object.assign(machine, (await import('../steps/enter-project.ts')).enterProject(machine));
     // The servers that `doctor` starts inherit this folder, and their relative paths are from the root.
     process.chdir(machine.cwd);
   });

@@ -109,7 +109,7 @@ export function defineRegistryCommands(program: Command, machine: Machine): void
     ),
   )
     .option('--no-apply', 'change the registry, and no tool yet')
-    .action(async (name, options) => (await import('../commands/edit-by-hand.ts')).editByHand(name, options, machine));
+    .action(async (name, options) => (await import('../commands/edit.ts')).edit(name, options, machine));
 
   withChange(
     define(program, 'rename <server> <new-name>', 'Rename a server, with its login and approvals, and apply', [

@@ -17,10 +17,10 @@ import { escapeReferences } from '../../system/references.ts';
 import { askHidden } from '../output/prompts.ts';
 import { sayStatus } from '../output/status.ts';
 import { canAsk } from '../output/terminal.ts';
-import { addThisFolder, folderNotes, forThisProject } from './add-here.ts';
-import { changeRegistry, type EditOptions } from './edit.ts';
-import { exitSoon } from './interrupt.ts';
-import { warnOfNamesInProject } from './project-files.ts';
+import { addThisFolder, folderNotes, forThisProject } from '../steps/add-here.ts';
+import { changeRegistry, type EditOptions } from '../steps/change-registry.ts';
+import { exitSoon } from '../steps/interrupt.ts';
+import { warnOfNamesInProject } from '../steps/project-files.ts';
 
 interface AddOptions extends EditOptions, ServerFlags {
   force?: boolean;
@@ -139,6 +139,6 @@ export async function add(words: string[], options: AddOptions, machine: Machine
   );
   const hosted = answered.filter(({ url }) => url).map(({ name }) => name);
   if (hosted.length > 0 && !machine.project)
-    await (await import('./share-login.ts')).pointToLogin(hosted, options, machine);
+    await (await import('../steps/share-login.ts')).pointToLogin(hosted, options, machine);
   exitSoon();
 }

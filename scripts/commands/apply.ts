@@ -20,13 +20,13 @@ import { dotmcpCommand } from '../../system/project.ts';
 import { printChanges, reportChanges } from '../output/changes.ts';
 import { NO_TOOL_FOUND, say } from '../output/status.ts';
 import { type Colour, painterFor, print } from '../output/terminal.ts';
-import { carryLogins } from './carry-logins.ts';
+import { carryLogins } from '../steps/carry-logins.ts';
 import {
   missingSecretMessages,
   recoveredSecretMessages,
   serversByMissingSecret,
   withRecoveredSecrets,
-} from './missing-secrets.ts';
+} from '../steps/missing-secrets.ts';
 
 export interface ApplyOptions extends SelectionOptions {
   json?: boolean;
@@ -37,7 +37,7 @@ export async function writeAndReport(asked: Intent, json: boolean | undefined, e
   const intent = await withRecoveredSecrets(asked);
   const { machine } = intent;
   const hazards = machine.project
-    ? await (await import('./project-change.ts')).checkHarmlessToUser(await makePlan(intent), machine)
+    ? await (await import('../steps/project-change.ts')).checkHarmlessToUser(await makePlan(intent), machine)
     : [];
   await carryLogins(intent.formerNames, intent.loaded.servers, machine.paths);
   const result = await applyIntent(intent);
@@ -57,7 +57,7 @@ export async function withPackages(
   write: (intent: Intent, extra?: object) => Promise<void>,
 ): Promise<void> {
   if (!intent.loaded.locking && !existsSync(intent.machine.paths.packages)) return write(intent);
-  await (await import('./packages.ts')).installAndWrite(intent, {}, write);
+  await (await import('../steps/packages.ts')).installAndWrite(intent, {}, write);
 }
 
 /** Every command that changes the registry ends here, so the locks follow each change. */

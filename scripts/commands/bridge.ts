@@ -13,7 +13,7 @@ import {
   readSourceList,
   type SourceSettings,
 } from '../../system/source-list.ts';
-import { inItsFolders, serve } from './serve.ts';
+import { inItsFolders, serve } from '../steps/serve.ts';
 
 /** How long a lazy server may take to wake, without a `startup_timeout`. That may include a login. */
 const WAKE_SECONDS = 300;

@@ -23,9 +23,9 @@ import { resolveReferences } from '../../system/references.ts';
 import { type BinaryContent, binariesIn, printResult, safeJson } from '../output/call-result.ts';
 import { say, sayStatus } from '../output/status.ts';
 import { print } from '../output/terminal.ts';
-import { argumentAdvice, type CallArguments, pipedArguments, readArguments } from './call-arguments.ts';
-import { noSuchMcpTool } from './filter-edit.ts';
-import { exitSoon, untilInterrupted } from './interrupt.ts';
+import { argumentAdvice, type CallArguments, pipedArguments, readArguments } from '../steps/call-arguments.ts';
+import { noSuchMcpTool } from '../steps/filter-edit.ts';
+import { exitSoon, untilInterrupted } from '../steps/interrupt.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 60;
 

@@ -12,7 +12,7 @@ import type { Machine } from '../../system/machine.ts';
 import { excerpt } from '../../system/messages.ts';
 import { commandNamed } from '../cli/options.ts';
 import { print } from '../output/terminal.ts';
-import { enterProject } from './enter-project.ts';
+import { enterProject } from '../steps/enter-project.ts';
 
 type Suggest = (value: string, description: string) => void;
 

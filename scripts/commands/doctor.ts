@@ -11,7 +11,7 @@ import type { Machine } from '../../system/machine.ts';
 import { printHealth, printHealthJson } from '../output/health.ts';
 import { say, withSpinner } from '../output/status.ts';
 import { print } from '../output/terminal.ts';
-import { reportOnProject } from './project-files.ts';
+import { reportOnProject } from '../steps/project-files.ts';
 
 function chooseServers(
   names: readonly string[],

@@ -1,109 +1,194 @@
-// The steps of every command that edits the registry: make the edit, say so, and apply.
+// `edit`: opens a copy of one registry file in the user's editor, and saves it once it is valid. The registry's lock is
+// taken only after the editor has closed.
 
-import { chooseTools } from '../../generators/index.ts';
-import type { Tool } from '../../generators/tool.ts';
-import { hasLock, intentFrom, type LoadedRegistry, loadedFrom, loadFiles } from '../../injectors/intent.ts';
-import { claimOn, readLedger } from '../../injectors/ledger.ts';
-import type { FormerNames } from '../../injectors/renames.ts';
-import { rewritesBetween, saveRewrites, withRegistryLock } from '../../registry/edit/save.ts';
-import type { RegistryFiles } from '../../registry/local/read.ts';
-import type { ServerFields } from '../../registry/schema.ts';
-import type { SecretStore } from '../../registry/secret-store.ts';
-import { isForTool, type Server } from '../../registry/server.ts';
-import { UserError } from '../../system/errors.ts';
+import { applyPatch, structuredPatch } from 'diff';
+import { TOOL_NAMES } from '../../generators/index.ts';
+import { lineAndColumnAt } from '../../injectors/formats/document.ts';
+import { chooseRegistry } from '../../injectors/intent.ts';
+import { Draft } from '../../registry/edit/draft.ts';
+import { saveRewrites, withRegistryLock } from '../../registry/edit/save.ts';
+import { spliceServers, withServerList } from '../../registry/edit/splice-servers.ts';
+import { rememberSecretsIn } from '../../registry/known-secrets.ts';
+import { parseLayer, parseLayers, readRegistryText, readYamlText } from '../../registry/load.ts';
+import { type LocalText, localItemFor, type RegistryFiles, withLocalFile } from '../../registry/local/read.ts';
+import { starterLocalFile, writeLocalSchema } from '../../registry/local/starter.ts';
+import { findServers, nameKey, type Server } from '../../registry/server.ts';
+import { YamlFile } from '../../registry/yaml-file.ts';
+import { hasCode, reworded, UserError } from '../../system/errors.ts';
 import type { Machine } from '../../system/machine.ts';
-import { dotmcpCommand } from '../../system/project.ts';
+import { displayPath, errorText } from '../../system/messages.ts';
+import { findEditor, runEditor } from '../../system/os/editor.ts';
+import { askYesOrNo, cancelled } from '../output/prompts.ts';
 import { say, sayStatus } from '../output/status.ts';
-import { printJson } from '../output/terminal.ts';
-import { type ApplyOptions, applyAndReport } from './apply.ts';
-import { departureOf } from './current-registry.ts';
+import { canAsk, print, printJson } from '../output/terminal.ts';
+import { changeRegistry, type EditOptions } from '../steps/change-registry.ts';
+import { diffText } from './apply.ts';
 
-export interface EditOptions extends ApplyOptions {
-  /** False with `--no-apply`. */
-  apply?: boolean;
-  local?: boolean;
+/** The texts of the layers, and last that of the local file. */
+type Texts = readonly LocalText[];
+
+interface Opening {
+  file: LocalText;
+  /** What the editor shows first. */
+  text: string;
+  line: number;
 }
 
-interface RegistryChange {
-  edited: RegistryFiles;
-  /** What was done, as sentences. */
-  done: string[];
-  notes?: string[];
-  warnings?: string[];
-  /** The servers that it concerns. */
-  servers: ServerFields[];
-  /** Tells the user how to make such a change for these tools only. */
-  howToLimit(tools: string[]): string;
-  secrets?: SecretStore;
-  /** The servers whose entries are to leave the tools. */
-  leaving?: Server[];
-  formerNames?: FormerNames;
-  /** Runs once the change has been checked, and before any file of the registry is written. */
-  beforeSave?(): Promise<void>;
-  afterSave?(): Promise<void>;
+function parseTexts(texts: Texts): RegistryFiles {
+  const layers = texts.slice(0, -1).map(({ path, text = '' }) => ({ path, text }));
+  return withLocalFile(parseLayers(layers, TOOL_NAMES), texts.at(-1) as LocalText, TOOL_NAMES);
 }
 
-/** A tool that has not been written since an import still has its own entry for a server, which must leave too. */
-async function adoptUnclaimed(servers: readonly Server[], tools: readonly Tool[], machine: Machine): Promise<void> {
-  const records = Object.values(readLedger(machine.paths).files);
-  const isClaimed = (name: string, tool?: Tool): boolean =>
-    records.some((record) => (!tool || record.tool === tool.name) && claimOn(record, name));
-  const unclaimed = servers.filter(
-    (server) =>
-      !isClaimed(server.name) || tools.some((tool) => isForTool(server, tool.name) && !isClaimed(server.name, tool)),
-  );
-  if (unclaimed.length > 0) await (await import('../../importers/import.ts')).adoptEntriesOf(unclaimed, machine, tools);
+const withText = (texts: Texts, path: string, text: string): Texts =>
+  texts.map((file) => (file.path === path ? { path, text } : file));
+
+/** What `parse` finds wrong, if anything. */
+function mistakeIn(parse: () => unknown): UserError | undefined {
+  try {
+    parse();
+    return undefined;
+  } catch (error) {
+    if (hasCode(error, 'invalid-registry', 'missing-anchor')) return error;
+    throw error;
+  }
 }
 
-/** `isCurrent` says whether the tools follow this registry. */
-type ChangePlanner = (files: RegistryFiles, loaded: LoadedRegistry, isCurrent: boolean) => RegistryChange;
+function atItem(file: LocalText, text: string, index: number): Opening {
+  const offset = new YamlFile(file.path, text).offsetOf(['mcp_servers', index]);
+  return { file, text, line: lineAndColumnAt(text, offset).line };
+}
 
-/** --tools looks as if it limited the edit. But the registry is for every tool, so the next apply would reach the rest. */
-function checkToolsFlag(flag: string, change: RegistryChange, { settings }: LoadedRegistry, machine: Machine): void {
-  const named = chooseTools(flag, settings, machine);
-  const isLeftOut = (tool: Tool): boolean =>
-    !named.includes(tool) && change.servers.some((server) => isForTool(server, tool.name));
-  const leftOut = chooseTools(undefined, settings, machine).filter(isLeftOut);
-  if (leftOut.length === 0) return;
-  const titles = leftOut.map(({ title }) => title).join(', ');
-  const cure = change.howToLimit(named.map(({ name }) => name));
+/** A server that the local file does not mention yet gets an item there, for the user to fill in. */
+function inLocalFile(files: RegistryFiles, name: string | undefined, { paths }: Machine): Opening {
+  const { local } = files;
+  const text = local.text ?? starterLocalFile(paths);
+  if (name === undefined) return { file: local, text, line: 1 };
+  const keys = [...local.items.keys()];
+  if (keys.includes(nameKey(name))) return atItem(local, text, keys.indexOf(nameKey(name)));
+  const [server] = findServers([name], files.registry.servers) as [Server];
+  const withItem = spliceServers({ path: local.path, text: withServerList(text) }, [], [{ name: server.name }]);
+  return atItem(local, withItem, keys.length);
+}
+
+function openingFor(files: RegistryFiles, name: string | undefined, options: EditOptions, machine: Machine): Opening {
+  const item = name === undefined ? undefined : localItemFor(files, name);
+  if (options.local || (item && !item.shared)) return inLocalFile(files, name, machine);
+  const [server] = findServers(name === undefined ? [] : [name], files.registry.servers);
+  const layer = files.layers.findLast(({ path }) => !server || path === server.file) as RegistryFiles['layers'][0];
+  if (!server) return { file: layer, text: layer.text, line: 1 };
+  if (item) say('note', [`${item.location} changes ${server.name} on this machine. --local opens that file.`]);
+  const index = layer.servers.findIndex((each) => each.name === server.name);
+  return atItem(layer, layer.text, index);
+}
+
+/** A registry with a mistake is opened too, since this is the command to correct it with. */
+function openingForRepair(texts: Texts, name: string | undefined): Opening {
+  const isBroken = ({ path, text = '' }: LocalText): boolean =>
+    mistakeIn(() => parseLayer({ path, text }, TOOL_NAMES)) !== undefined;
+  const file = texts.slice(0, -1).find(isBroken) ?? (texts.at(-1) as LocalText);
+  const text = file.text ?? '';
+  return { file, text, line: lineAndColumnAt(text, Math.max(text.indexOf(`name: ${name}`), 0)).line };
+}
+
+/** The edit, on top of whatever else has changed in the file since the editor opened. */
+function mergedWith(now: string | undefined, { path, text: before }: LocalText, edited: string): string {
+  if (now === before) return edited;
+  const merged = before && now && applyPatch(now, structuredPatch(path, path, before, edited));
+  if (merged) return merged;
   throw new UserError(
-    'usage',
-    `--tools does not limit this change: the next apply would make it in ${titles} too. ${cure}`,
+    'file-busy',
+    `${displayPath(path)} was changed near the same lines while the editor was open, and is left alone.`,
   );
 }
 
-/** The apply runs under the registry's lock too. Otherwise a slow command could remove what a faster one has added. */
-export const changeRegistry = (options: EditOptions, machine: Machine, plan: ChangePlanner): Promise<void> =>
-  withRegistryLock(machine.paths, async () => {
-    const { files, loaded } = await loadFiles(options, machine);
-    const departure = await departureOf(loaded.choice, options, machine);
-    const isCurrent = !departure?.isOtherRegistry;
-    const change = plan(files, loaded, isCurrent);
-    if (options.tools !== undefined) checkToolsFlag(options.tools, change, loaded, machine);
+/** Opens the editor until the text is valid, or the user gives up. Undefined if nothing was changed. */
+async function editUntilValid(
+  draft: Draft,
+  opening: Opening,
+  open: () => boolean,
+  validate: (text: string) => unknown,
+): Promise<string | undefined> {
+  for (;;) {
+    const isAccepted = open();
+    const text = draft.read();
+    if (text === undefined || text === opening.text || text === opening.file.text) return undefined;
+    if (!isAccepted) throw cancelled('The editor ended with an error.');
+    const mistake = mistakeIn(() => validate(text));
+    if (!mistake) return text;
+    if (!canAsk()) throw mistake;
+    say('error', [errorText(mistake)]);
+    if (!(await askYesOrNo('Edit it again?', { byDefault: true }))) throw cancelled();
+  }
+}
 
-    const { edited, done, notes = [], warnings = [], leaving, secrets } = change;
-    const rewrites = rewritesBetween(files, edited);
-    const after = loadedFrom(edited, loaded.choice);
-    if (machine.project) await (await import('./project-change.ts')).checkProjectChange(loaded, after, machine);
-    await change.beforeSave?.();
-    // The secrets are written before the registry that refers to them.
-    secrets?.save();
-    saveRewrites(rewrites, machine.paths);
-    await change.afterSave?.();
-    if (leaving && isCurrent) await adoptUnclaimed(leaving, chooseTools(undefined, loaded.settings, machine), machine);
-    for (const line of done) sayStatus(line, { wasDone: rewrites.length > 0 || secrets !== undefined });
-    say('warning', warnings);
-    say('note', notes);
+/** The servers that an edit has removed, or may have switched off somewhere. */
+function changedServers(before: RegistryFiles, after: RegistryFiles): Server[] {
+  const reach = ({ name, enabled, only_tools, exclude_tools }: Server): string =>
+    JSON.stringify([name, enabled, only_tools, exclude_tools]);
+  const unchanged = new Set(after.registry.servers.map(reach));
+  return before.registry.servers.filter((server) => !unchanged.has(reach(server)));
+}
 
-    if (!departure && options.apply !== false) {
-      const intent = await intentFrom(after, options, machine);
-      const formerNames = new Map([...intent.formerNames, ...(change.formerNames ?? [])]);
-      return applyAndReport({ ...intent, formerNames }, options.json);
+export async function edit(name: string | undefined, options: EditOptions, machine: Machine): Promise<void> {
+  const { paths } = machine;
+  const { registries } = await chooseRegistry(options, machine);
+  const texts = [...registries.map(readRegistryText), { path: paths.localFile, text: readYamlText(paths.localFile) }];
+  const mistake = mistakeIn(() => parseTexts(texts));
+  if (mistake) say('warning', [errorText(mistake)]);
+  const opening = mistake ? openingForRepair(texts, name) : openingFor(parseTexts(texts), name, options, machine);
+  const { file } = opening;
+  const { path } = file;
+  const isLocal = path === paths.localFile;
+  const editor = findEditor(machine);
+  // While one layer is being corrected, another file may still be wrong.
+  const validate = (text: string): unknown =>
+    mistake && !isLocal ? parseLayer({ path, text }, TOOL_NAMES) : parseTexts(withText(texts, path, text));
+
+  const draft = new Draft(file, opening.text, paths);
+  if (isLocal) writeLocalSchema(paths);
+  if (draft.isResumed) say('note', ['This goes on from your last edit, which was not saved.']);
+  let isSaved = false;
+  const afterSave = async (before: string | undefined, after: string): Promise<void> => {
+    isSaved = true;
+    draft.discard();
+    if (!options.json) print(await diffText([{ live: { path, text: before, bytes: undefined }, after }], machine.env));
+  };
+  const done = [`Saved ${displayPath(path)}.`];
+  const howToLimit = (): string => 'Leave it out.';
+
+  try {
+    const text = await editUntilValid(
+      draft,
+      opening,
+      () => runEditor(editor, draft.path, opening.line, machine),
+      validate,
+    );
+    if (text === undefined) {
+      draft.discard();
+      if (mistake) process.exitCode = mistake.exitCode;
+      if (options.json) printJson({ registries: [] });
+      return sayStatus('Nothing was changed.');
     }
-    if (hasLock(after, machine)) await (await import('./packages.ts')).followRegistry(after, options, machine);
-    say('warning', after.warnings);
-    const why = departure ? `No tool was changed, since they follow ${departure.current}. ` : '';
-    say('note', [`${why}\`${departure?.command ?? dotmcpCommand('apply', machine)}\` writes it into the tools.`]);
-    if (options.json) printJson({ registries: rewrites.map(({ path }) => path) });
-  });
+    if (mistake) {
+      // `changeRegistry` starts from a valid registry, so the correction is saved first.
+      await withRegistryLock(paths, () => saveRewrites([{ path, before: file.text, after: text }], paths));
+      await afterSave(file.text, text);
+      return await changeRegistry(options, machine, (edited) => ({ edited, done, servers: [], howToLimit }));
+    }
+    await changeRegistry(options, machine, (files) => {
+      const current = [...files.layers, files.local];
+      const before = current.find((each) => each.path === path);
+      if (!before) throw new UserError('file-busy', 'Another registry was applied while the editor was open.');
+      const after = mergedWith(before.text, file, text);
+      const edited = parseTexts(withText(current, path, after));
+      rememberSecretsIn(edited.registry.servers, machine);
+      const leaving = changedServers(files, edited);
+      return { edited, done, servers: [], howToLimit, leaving, afterSave: () => afterSave(before.text, after) };
+    });
+  } catch (error) {
+    if (isSaved) throw error;
+    draft.keep();
+    const again = hasCode(error, 'file-busy') ? '' : ' The same command goes on from it, unless you delete it.';
+    throw reworded(error, (message) => `${message}\nYour edit is kept in ${displayPath(draft.path)}.${again}`);
+  }
+}

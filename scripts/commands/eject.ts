@@ -28,7 +28,7 @@ import { lossesAsJson, printLosses } from '../output/eject-report.ts';
 import { askYesOrNo, cancelled } from '../output/prompts.ts';
 import { type NextStep, say, sayNextSteps, sayStatus } from '../output/status.ts';
 import { canAsk } from '../output/terminal.ts';
-import { handBackAll } from './packages.ts';
+import { handBackAll } from '../steps/packages.ts';
 
 interface EjectOptions extends SelectionOptions {
   json?: boolean;

@@ -13,7 +13,7 @@ import type { Machine } from '../../system/machine.ts';
 import { displayPath } from '../../system/messages.ts';
 import { dotmcpCommand } from '../../system/project.ts';
 import { splitList } from '../../system/text/words.ts';
-import { changeRegistry, type EditOptions } from './edit.ts';
+import { changeRegistry, type EditOptions } from '../steps/change-registry.ts';
 
 interface EnableOptions extends EditOptions {
   in?: string[];

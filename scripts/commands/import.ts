@@ -13,7 +13,7 @@ import { displayPath } from '../../system/messages.ts';
 import { reportImport } from '../output/import-report.ts';
 import { type NextStep, sayNextSteps, sayStatus, stepsAfterImport } from '../output/status.ts';
 import { canAsk } from '../output/terminal.ts';
-import { departureOf } from './current-registry.ts';
+import { departureOf } from '../steps/current-registry.ts';
 
 export interface ImportOptions extends SelectionOptions {
   json?: boolean;

@@ -31,8 +31,8 @@ import { reportImport } from '../output/import-report.ts';
 import { askYesOrNo } from '../output/prompts.ts';
 import { type NextStep, say, sayNextSteps, sayStatus, stepsAfterImport } from '../output/status.ts';
 import { printJson } from '../output/terminal.ts';
+import { exitSoon } from '../steps/interrupt.ts';
 import { type ImportOptions, importChoices, mayAsk, PROJECT_STEPS } from './import.ts';
-import { exitSoon } from './interrupt.ts';
 
 interface InitOptions extends ImportOptions {
   chezmoi?: boolean;
@@ -173,7 +173,7 @@ export async function init(options: InitOptions, machine: Machine): Promise<void
   );
   const registries = starter.hook ? [path] : choice.registries;
   if (imported) {
-    await (await import('./share-login.ts')).offerSharedLogins(registries, options, machine);
+    await (await import('../steps/share-login.ts')).offerSharedLogins(registries, options, machine);
     await (await import('./lock.ts')).offerToLock({ ...options, registry: registries }, machine);
   }
   sayNextSteps(nextSteps(starter, imported, options));

@@ -17,11 +17,11 @@ import * as costs from '../output/costs.ts';
 import { cancelled } from '../output/prompts.ts';
 import { say, sayStatus } from '../output/status.ts';
 import { canAsk, print, printJson } from '../output/terminal.ts';
-import type { EditOptions } from './edit.ts';
-import { type ExaminedServer, examineEach } from './examine-each.ts';
-import { type FilterFlags, filterFromFlags, filterFromPicks } from './filter-edit.ts';
-import { exitSoon } from './interrupt.ts';
-import { isRunning, loadStates, type ServerStates } from './server-states.ts';
+import type { EditOptions } from '../steps/change-registry.ts';
+import { type ExaminedServer, examineEach } from '../steps/examine-each.ts';
+import { type FilterFlags, filterFromFlags, filterFromPicks } from '../steps/filter-edit.ts';
+import { exitSoon } from '../steps/interrupt.ts';
+import { isRunning, loadStates, type ServerStates } from '../steps/server-states.ts';
 
 const MAX_LABEL = 200;
 
@@ -135,7 +135,10 @@ async function writeFilter(examined: ExaminedServer, options: InspectOptions, ma
   const filterAfter = (current: McpToolFilter | undefined): McpToolFilter | undefined =>
     picked ? filterFromPicks(current, picked, names) : filterFromFlags(name, current, options, names);
 
-  const [{ changeRegistry }, { withFields }] = await Promise.all([import('./edit.ts'), import('./set-fields.ts')]);
+  const [{ changeRegistry }, { withFields }] = await Promise.all([
+    import('../steps/change-registry.ts'),
+    import('../steps/set-fields.ts'),
+  ]);
   await changeRegistry(options, machine, (files, { servers }) => {
     // The registry is read again, since it may have been edited while the user was choosing.
     const [server] = findServers([name], servers) as [Server];

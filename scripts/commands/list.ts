@@ -16,7 +16,7 @@ import { whatItRuns } from '../output/server-text.ts';
 import { NO_TOOL_FOUND, say } from '../output/status.ts';
 import { type Cell, cellText, fitsTerminal, heading, roomForColumn, shortened, table } from '../output/table.ts';
 import { print, printJson, widthOf } from '../output/terminal.ts';
-import { reportOnProject } from './project-files.ts';
+import { reportOnProject } from '../steps/project-files.ts';
 import {
   loadStates,
   type ServerState,
@@ -24,7 +24,7 @@ import {
   type StateInTool,
   traitNamesOf,
   traitsOf,
-} from './server-states.ts';
+} from '../steps/server-states.ts';
 
 /** With less room for what a server runs, the tools get no column each. */
 const MIN_RUNS_WIDTH = 24;

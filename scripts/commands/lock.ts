@@ -10,9 +10,9 @@ import { askYesOrNo } from '../output/prompts.ts';
 import { say, sayStatus } from '../output/status.ts';
 import { type Cell, table } from '../output/table.ts';
 import { canAsk, print, printJson } from '../output/terminal.ts';
+import { departureOf } from '../steps/current-registry.ts';
+import { followRegistry, installAndWrite, type PackageRun } from '../steps/packages.ts';
 import { type ApplyOptions, writeAndReport } from './apply.ts';
-import { departureOf } from './current-registry.ts';
-import { followRegistry, installAndWrite, type PackageRun } from './packages.ts';
 
 export interface LockCommandOptions extends ApplyOptions {
   /** False with `--no-apply`. */

@@ -9,10 +9,10 @@ import type { Machine } from '../../system/machine.ts';
 import { errorText } from '../../system/messages.ts';
 import { say, sayStatus } from '../output/status.ts';
 import { canAsk } from '../output/terminal.ts';
-import { examineEach } from './examine-each.ts';
-import { exitSoon } from './interrupt.ts';
+import { examineEach } from '../steps/examine-each.ts';
+import { exitSoon } from '../steps/interrupt.ts';
+import { mayUseLogin, offerToShare } from '../steps/share-login.ts';
 import { loginToServer, type ServerLoginOptions } from './server-login.ts';
-import { mayUseLogin, offerToShare } from './share-login.ts';
 
 function reportFailure(name: string, error: unknown): void {
   say('error', [`${name}: ${errorText(error)}`]);

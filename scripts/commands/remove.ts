@@ -12,7 +12,7 @@ import type { Machine } from '../../system/machine.ts';
 import { displayPath } from '../../system/messages.ts';
 import type { Paths } from '../../system/paths.ts';
 import { findSecret } from '../../system/secret-files.ts';
-import { changeRegistry, type EditOptions } from './edit.ts';
+import { changeRegistry, type EditOptions } from '../steps/change-registry.ts';
 import { howToSwitchIn } from './enable.ts';
 
 /** The secrets and logins that only the servers in `gone` used. */

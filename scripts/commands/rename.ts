@@ -19,9 +19,9 @@ import { ownValue } from '../../system/data.ts';
 import { UserError } from '../../system/errors.ts';
 import type { Machine } from '../../system/machine.ts';
 import { displayPath } from '../../system/messages.ts';
-import { carryLogins, sourceNamesIn } from './carry-logins.ts';
-import { changeRegistry, type EditOptions } from './edit.ts';
-import { warnOfNamesInProject } from './project-files.ts';
+import { carryLogins, sourceNamesIn } from '../steps/carry-logins.ts';
+import { changeRegistry, type EditOptions } from '../steps/change-registry.ts';
+import { warnOfNamesInProject } from '../steps/project-files.ts';
 
 const refuse = (message: string): UserError => new UserError('usage', message);
 

@@ -19,8 +19,8 @@ import type { Machine, Variables } from '../../system/machine.ts';
 import { readStdin } from '../../system/os/read-file.ts';
 import { say } from '../output/status.ts';
 import { print, printExactly } from '../output/terminal.ts';
+import { missingSecretMessages, withRecoveredSecrets } from '../steps/missing-secrets.ts';
 import { withPackages } from './apply.ts';
-import { missingSecretMessages, withRecoveredSecrets } from './missing-secrets.ts';
 
 /** chezmoi runs a `modify_` script for these commands too, and does not write the result. */
 const CHEZMOI_PREVIEWS = ['archive', 'cat', 'diff', 'dump', 'status', 'verify'];

@@ -10,7 +10,7 @@ import { reworded, UserError } from '../../system/errors.ts';
 import type { Machine } from '../../system/machine.ts';
 import { escapeReferences, literalText } from '../../system/references.ts';
 import { type CommandSettings, readSourceList } from '../../system/source-list.ts';
-import { inItsFolders, serve } from './serve.ts';
+import { inItsFolders, serve } from '../steps/serve.ts';
 
 /** How long a lazy server may take to wake, without a `startup_timeout`. */
 const WAKE_SECONDS = 30;

@@ -22,8 +22,8 @@ import { hasCredentialHeader } from '../../system/secrets/names.ts';
 import { readSourceList } from '../../system/source-list.ts';
 import { say } from '../output/status.ts';
 import { canAsk } from '../output/terminal.ts';
+import { signsInWithKey } from '../steps/login-status.ts';
 import { type LoginOptions, login, logout } from './login.ts';
-import { signsInWithKey } from './login-status.ts';
 
 export interface ServerLoginOptions extends LoginOptions {
   /** Bridge a server that is not bridged, without asking. */
@@ -75,7 +75,7 @@ const mayOffer = (server: Server): boolean =>
 async function shareIfWanted(server: HostedServer, options: ServerLoginOptions, machine: Machine): Promise<boolean> {
   const mayAsk = canAsk() && !options.quiet;
   if (!options.share && !mayAsk) return false;
-  const { askToShare, shareLogin } = await import('./share-login.ts');
+  const { askToShare, shareLogin } = await import('../steps/share-login.ts');
   if (!options.share && !(await askToShare(server.name))) return false;
   await shareLogin(server, options, machine);
   return true;

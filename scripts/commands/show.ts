@@ -25,8 +25,8 @@ import { commandLine, maskedFields, whatItRuns } from '../output/server-text.ts'
 import { NO_TOOL_FOUND, say } from '../output/status.ts';
 import { type Cell, cellText, fitsTerminal, heading, table } from '../output/table.ts';
 import { print, printJson, widthOf } from '../output/terminal.ts';
-import { type LoginStatus, loginStatusOf } from './login-status.ts';
-import { loadStates, type ServerState, STATE_COLOURS, type StateInTool, traitsOf } from './server-states.ts';
+import { type LoginStatus, loginStatusOf } from '../steps/login-status.ts';
+import { loadStates, type ServerState, STATE_COLOURS, type StateInTool, traitsOf } from '../steps/server-states.ts';
 
 const LABEL_WIDTH = 11;
 

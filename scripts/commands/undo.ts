@@ -9,7 +9,7 @@ import { say } from '../output/status.ts';
 
 export async function undo({ json }: { json?: boolean }, machine: Machine): Promise<void> {
   const result = existsSync(machine.paths.packages)
-    ? await (await import('./packages.ts')).undoWithData(machine, () => undoLastApply(machine))
+    ? await (await import('../steps/packages.ts')).undoWithData(machine, () => undoLastApply(machine))
     : await undoLastApply(machine);
   reportChanges(result, 'done', json);
   if (result.files.length + result.own.length + result.failures.length === 0)

@@ -12,9 +12,9 @@ import { packageNamesIn, versionsIn } from '../output/packages.ts';
 import { sayStatus } from '../output/status.ts';
 import { type Cell, cellText, table } from '../output/table.ts';
 import { print } from '../output/terminal.ts';
+import { checkStartsWithoutScripts } from '../steps/packages.ts';
+import { tryServer } from '../steps/try-server.ts';
 import { changeLocks, type LockCommandOptions } from './lock.ts';
-import { checkStartsWithoutScripts } from './packages.ts';
-import { tryServer } from './try-server.ts';
 
 /**
  * Names of MCP tools. One is reworded if anything in its definition differs: its description, its parameters or its

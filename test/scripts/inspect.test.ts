@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { allows } from '../../bridge/proxy/filter.ts';
-import { filterFromPicks } from '../../scripts/commands/filter-edit.ts';
+import { filterFromPicks } from '../../scripts/steps/filter-edit.ts';
 import { startMcpServer } from '../support/mcp-server.ts';
 import { REGISTRY, registryHome } from '../support/registry.ts';
 import { workshop } from '../support/workshop.ts';

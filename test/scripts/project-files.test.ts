@@ -4,7 +4,7 @@ import { mkdirSync, symlinkSync } from 'node:fs';
 import { stringify } from 'smol-toml';
 import { expect, test } from 'vitest';
 import { TOOLS } from '../../generators/index.ts';
-import { hazardsOfProjectFiles } from '../../scripts/commands/project-files.ts';
+import { hazardsOfProjectFiles } from '../../scripts/steps/project-files.ts';
 import { pathsFor } from '../../system/paths.ts';
 import { registryHome, STATE } from '../support/registry.ts';
 

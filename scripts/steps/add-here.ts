@@ -11,7 +11,7 @@ import { isInFolders, isWithin, portableFolder } from '../../system/folders.ts';
 import type { Machine } from '../../system/machine.ts';
 import { displayPath } from '../../system/messages.ts';
 import { realFolder, repositoryOf } from '../../system/os/repository.ts';
-import { changeRegistry, type EditOptions } from './edit.ts';
+import { changeRegistry, type EditOptions } from './change-registry.ts';
 import { withFields } from './set-fields.ts';
 
 type HereOptions = EditOptions & ServerFlags & { force?: boolean };

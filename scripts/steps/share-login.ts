@@ -17,11 +17,11 @@ import type { Machine } from '../../system/machine.ts';
 import { displayPath, errorText } from '../../system/messages.ts';
 import { literalText, parseReferences, resolveReferences } from '../../system/references.ts';
 import { readSourceList } from '../../system/source-list.ts';
+import type { LoginOptions } from '../commands/login.ts';
 import { askYesOrNo } from '../output/prompts.ts';
 import { say } from '../output/status.ts';
 import { canAsk } from '../output/terminal.ts';
-import { changeRegistry, type EditOptions } from './edit.ts';
-import type { LoginOptions } from './login.ts';
+import { changeRegistry, type EditOptions } from './change-registry.ts';
 import { sharedLoginStatus, signsInWithKey } from './login-status.ts';
 import { withFields } from './set-fields.ts';
 
