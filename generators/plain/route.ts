@@ -11,7 +11,6 @@ import { type ParsedCommand, parseCommand } from '../../system/command-line.ts';
 import { withoutEmpty } from '../../system/data.ts';
 import { UserError } from '../../system/errors.ts';
 import type { Machine } from '../../system/machine.ts';
-import { unicodeEscape } from '../../system/messages.ts';
 import { formatReferences, literal, parseReferences, type ValuePart } from '../../system/references.ts';
 import { hasCredentialHeader } from '../../system/secrets/names.ts';
 import { nativeCommand, nativeFilter, nativeHosted } from '../native.ts';
@@ -29,7 +28,7 @@ export interface PlainRoute extends Route {
 
 /** It reads the server from the variable MCP_SERVER. It has no text that any tool would expand. */
 const STARTER = [
-  'const { command, args, cwd, variables } = JSON.parse(process.env.MCP_SERVER);',
+  'const { command, args, cwd, variables } = JSON.parse(decodeURIComponent(process.env.MCP_SERVER));',
   "const options = { cwd, stdio: 'inherit', env: { ...process.env, ...variables } };",
   "const server = require('node:child_process').spawn(command, args, options);",
   "for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => server.kill(signal));",
@@ -54,11 +53,13 @@ function throughStarter(tool: Tool, dialect: PlainDialect, parsed: ParsedCommand
     cwd: parsed.cwd && dialect.textOf(parsed.cwd),
     variables: Object.fromEntries(others),
   };
-  // In JSON's own escapes, no tool takes these for the start of a reference.
-  const json = JSON.stringify(withoutEmpty(server)).replace(/\$|\{(?=env:|file:)/g, unicodeEscape);
+  // Once they are percent-encoded, no tool takes these for a reference or an escape.
+  const json = JSON.stringify(withoutEmpty(server)).replace(/[%$\\`]|\{(?=env:|file:)/g, encodeURIComponent);
   const env: ParsedCommand['env'] = [...parsed.env.filter(fits), ['MCP_SERVER', literal(json)]];
   const words = [node, '-e', STARTER].map(literal);
-  return nativeCommand(plainTool(tool, dialect), { ...parsed, words, env, cwd: undefined }) as EntrySpec;
+  const spec = nativeCommand(plainTool(tool, dialect), { ...parsed, words, env, cwd: undefined });
+  if (spec) return spec;
+  throw new UserError('unsupported-by-tool', `${tool.title} would alter the path ${node}. Run this with another Node.`);
 }
 
 /** A tool that withholds a script's variables gets them in the entry's `env`. */

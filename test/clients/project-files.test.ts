@@ -132,7 +132,7 @@ test("Codex gives the user's variables to the project's servers, until they are 
   expect(withVariable(after)).toEqual([]);
 });
 
-test('Codex stops exactly where doctor fails', async (context) => {
+test('in a trusted folder, Codex stops exactly where doctor fails', async (context) => {
   const clone = makeClone('Codex', context);
   await clone.apply(clone.client, [clone.hosted('docs', { bridge: true })]);
   async function expectBoth(code, project) {
@@ -141,7 +141,10 @@ test('Codex stops exactly where doctor fails', async (context) => {
     expect(await clone.run(clone.client, ['mcp', 'list']), project).toMatchObject({ code });
   }
   const withUrl = `mcp_servers.docs.url = "${projectUrl('p-docs')}"`;
-  await expectBoth(0, withUrl);
+  // Codex skips the file until the folder is trusted, which is when the user should hear of it.
+  clone.home.write('project/.codex/config.toml', withUrl);
+  expect(await clone.doctor()).toMatchObject({ code: 1 });
+  expect(await clone.run(clone.client, ['mcp', 'list'])).toMatchObject({ code: 0 });
   trustIn(clone);
   await expectBoth(1, withUrl);
   await expectBoth(1, '[[[');

@@ -149,3 +149,14 @@ test("chezmoi's hook goes and comes back with undo, and a script that runs dotmc
   const { code, stderr } = await home.dotmcp(['eject']);
   expect([code, stderr]).toEqual([1, expect.stringContaining('modify_config.toml still runs dotmcp')]);
 });
+
+test('every tool gets a command for a server whose text it would alter', async () => {
+  const text = 'a\\b `c` $d ${E} {env:F} 100% "g"';
+  const home = registryHome([reporting('odd', { args: ['${secret:odd}'], cwd: '~' })], TOOL_NAMES, {
+    [`${STATE}/secrets/odd`]: text,
+  });
+  await home.ok(['apply']);
+  await home.ok(['eject', '--inline-secrets']);
+  for (const tool of TOOL_NAMES) expect(home.entries(tool).odd.command, tool).toBeTruthy();
+  expect((await reportOf(home, home.entries('crush').odd)).args).toEqual([text]);
+});
