@@ -1,5 +1,5 @@
 // `folders` in the commands. The cases that need git are in programs/folders.test.ts.
-import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
+import { mkdirSync, rmSync, symlinkSync, unlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { CLAUDE, homeWith, kept, mcp } from '../support/everyday.ts';
 import { REPORT } from '../support/folders.ts';
@@ -70,6 +70,8 @@ test("a project file is refused if it is behind a link, or is the tool's config 
   expect(code).toBe(1);
   expect(stderr).toContain('a link leads from there to ~/beta/mcp.json');
   expect(stderr).toContain('it is the config for every folder');
+  // Newer versions of Node would list the link's files a second time.
+  unlinkSync(home.path('acme/.cursor'));
   expect(Object.keys(home.configs()).sort()).toEqual(Object.keys(FOLDERS));
 });
 
