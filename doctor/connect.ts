@@ -6,6 +6,7 @@ import { Cancellation, within } from '../bridge/http/cancellation.ts';
 import { bytesAt, toJson, withMembers } from '../bridge/proxy/framing/json-bytes.ts';
 import * as rpc from '../bridge/proxy/framing/message.ts';
 import { Arrivals } from '../bridge/proxy/lazy/arrivals.ts';
+import { DISCOVER, ROOTS_REQUEST } from '../bridge/proxy/lazy/opening.ts';
 import { RootsWait } from '../bridge/proxy/lazy/roots.ts';
 import type { Client, Upstream } from '../bridge/proxy/upstream.ts';
 import { version } from '../package.json';
@@ -119,7 +120,7 @@ export class McpSession {
 
   /** Undefined if the server does not speak the stateless revision. Its refusal of `initialize` then says more. */
   private async discover(cancellation: Cancellation): Promise<Greeting | undefined> {
-    const asking = this.request('server/discover', withMembers(undefined, { _meta: this.statelessMeta }), cancellation);
+    const asking = this.request(DISCOVER, withMembers(undefined, { _meta: this.statelessMeta }), cancellation);
     const reply = await within(OPTIONAL_REPLY_MS, asking).catch(() => undefined);
     const greeting = reply && rpc.resultOf<Greeting>(reply);
     const revisions = greeting?.supportedVersions;
@@ -161,7 +162,7 @@ export class McpSession {
   /** Undefined for sampling and elicitation, which need a model or a dialog. */
   private answerTo(method: string): object | undefined {
     if (method === 'ping') return {};
-    if (method !== 'roots/list') return undefined;
+    if (method !== ROOTS_REQUEST) return undefined;
     const folders = this.options.roots ?? [this.cwd];
     return { roots: folders.map((folder) => ({ uri: pathToFileURL(folder).href, name: basename(folder) })) };
   }

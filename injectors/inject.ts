@@ -48,12 +48,13 @@ async function planInjection({ intent, target, base, livePath }: Injection): Pro
   const located = locateConfig(target);
   const ledger = ledgerFor([located], intent.machine.paths);
   const live = readLive(livePath ?? located.path);
+  const waiting = waitingServers(intent);
   const plan = await planFile({
     tool: target.tool,
     routes: target.routes,
     live,
     record: ledger.files[located.path],
-    isWaiting: (name) => waitingServers(intent).has(name),
+    isWaiting: (name) => waiting.has(name),
     formerNames: intent.formerNames,
     // If the base is the live file itself, that is edited in place, as `apply` would.
     base: base.text === live.text ? undefined : base,

@@ -26,14 +26,14 @@ export interface RenameSearch {
 }
 
 /** One config's entries that are about to go, and those that are about to come. */
-interface Turnover {
+interface ConfigChange {
   tool: Tool;
   going: [name: string, claim: Claim][];
   coming: Route[];
 }
 
 /** An entry of the runner or the bridge holds little but a name, so its definition is the one in `sources.json`. */
-function sameDefinitions(turnovers: Turnover[], servers: readonly Server[], paths: Paths): [string, string][] {
+function sameDefinitions(changes: ConfigChange[], servers: readonly Server[], paths: Paths): [string, string][] {
   const previous = readStoredUnlessDamaged(SOURCE_LIST_FORMAT, paths.sourceList) ?? NO_SOURCES;
   const sources = sourcesOf(servers);
   const oldDefinition = ([name, { runner, source, checksum }]: [string, Claim]): unknown => {
@@ -44,7 +44,7 @@ function sameDefinitions(turnovers: Turnover[], servers: readonly Server[], path
     if (route.needs.source !== undefined) return sources.get(route.needs.source)?.source;
     return route.needs.runner ? commandOf(route.server) : checksumOf(tool, entryFor(tool, tool, route));
   };
-  return turnovers.flatMap(({ tool, going, coming }) => {
+  return changes.flatMap(({ tool, going, coming }) => {
     const old = groupBy(going, (each) => dataKey(oldDefinition(each)));
     // Where several servers are alike, which became which is unknown.
     return [...groupBy(coming, (route) => dataKey(newDefinition(tool, route)))].flatMap(([key, routes]) => {
@@ -61,11 +61,11 @@ export function findRenames({ choice, declared, servers, targets }: RenameSearch
   // Two registries may well have one server under two names, each with its own account.
   if (!sameData(last, choice)) return new Map();
   const names = new Set(declared.map(({ name }) => name));
-  const turnovers = Object.values(files).flatMap((record): Turnover[] => {
+  const changes = Object.values(files).flatMap((record): ConfigChange[] => {
     const target = targets.find(({ tool }) => tool.name === record.tool && !isInternal(tool));
     const going = Object.entries(record.servers).filter(([name]) => !names.has(name));
     const coming = target?.routes.filter(({ server }) => !claimOn(record, server.name)) ?? [];
     return target && going.length > 0 && coming.length > 0 ? [{ tool: target.tool, going, coming }] : [];
   });
-  return new Map(turnovers.length > 0 ? sameDefinitions(turnovers, servers, paths) : []);
+  return new Map(changes.length > 0 ? sameDefinitions(changes, servers, paths) : []);
 }

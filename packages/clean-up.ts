@@ -26,8 +26,8 @@ export async function cleanUp(needed: ReadonlySet<string>, paths: Paths): Promis
       needed.has(`${basename(group)}/${name}`) || markedInstalls(group).includes(name);
     for (const install of installsIn(group).filter((folder) => !isNeeded(basename(folder)))) {
       // A server whose spec has changed takes over what an old session wrote here.
-      for (const heir of groups.filter((other) => originsOf(other).includes(install)))
-        warnings.push(...(await shareData(heir)));
+      for (const successor of groups.filter((other) => originsOf(other).includes(install)))
+        warnings.push(...(await shareData(successor)));
       warnings.push(...(await removeInstall(install, paths)));
     }
     const holdsNothing =

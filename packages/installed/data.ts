@@ -238,10 +238,10 @@ export const retireInstall = (install: string, trash: string): Promise<string[]>
   withDataLock(dirname(install), () => {
     const warnings = share(dirname(install));
     const record = readRecord(install);
-    const strays = record ? writtenElsewhere(install, record) : [];
+    const outsidePackage = record ? writtenElsewhere(install, record) : [];
     const saved = join(dirname(install), 'replaced', basename(install));
-    for (const path of strays) put(versionAt(join(install, path)) as Version, join(saved, path));
-    if (strays.length > 0)
+    for (const path of outsidePackage) put(versionAt(join(install, path)) as Version, join(saved, path));
+    if (outsidePackage.length > 0)
       warnings.push(
         `An old install had files that were written outside its server's package folder. They are saved in ${displayPath(saved)}.`,
       );

@@ -84,9 +84,9 @@ export function writtenInCache(root: string, name: string, records: readonly Ins
   const unpackedAt = statOf(join(modules, name, 'package.json'))?.mtimeMs ?? 0;
   const installedAt = times.length > 0 ? Math.max(...times) : unpackedAt + LONGEST_INSTALL_MS;
   const hasScript = Object.keys(tableOf(manifest.scripts)).some((script) => /^(?:pre|post)?install$/.test(script));
-  const twin = hasScript ? undefined : records.find(({ versions }) => versions[name] === manifest.version);
+  const sameVersion = hasScript ? undefined : records.find(({ versions }) => versions[name] === manifest.version);
   return filesIn(modules, name).filter((path) => {
-    const isShipped = twin ? Object.hasOwn(twin.files, path) : true;
+    const isShipped = sameVersion ? Object.hasOwn(sameVersion.files, path) : true;
     const stats = isShipped && CODE.test(path) ? undefined : statOf(join(modules, path));
     return stats && (!isShipped || stats.mtimeMs > installedAt) && !isProgram(join(modules, path), stats);
   });

@@ -129,12 +129,12 @@ async function takeOver(
   settled: Settled,
   machine: Machine,
 ): Promise<Set<string>> {
-  const troubled = new Set(settled.outcomes.flatMap(({ error, servers }) => (error ? namesOf(servers) : [])));
+  const withErrors = new Set(settled.outcomes.flatMap(({ error, servers }) => (error ? namesOf(servers) : [])));
   const failed = new Set<string>();
   await pLimit(AT_ONCE).map(servers, async (server) => {
     const { name, locked } = server;
     const previous = ownValue(running, name)?.install;
-    if (locked ? !isReady(locked, machine.paths) : previous && troubled.has(name)) failed.add(name);
+    if (locked ? !isReady(locked, machine.paths) : previous && withErrors.has(name)) failed.add(name);
     if (!locked || failed.has(name)) return;
     try {
       say('warning', await takeOverData(server, locked.install, previous, machine));
